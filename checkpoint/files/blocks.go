@@ -42,7 +42,7 @@ func (s *Sender) sendFile(ctx context.Context, e entry, old *sent) error {
 	}
 	p := patch{out: &s.out, path: e.path}
 	if old != nil {
-		p.old = old.blocks
+		p.old, p.blocks = old.blocks, make([]block, 0, len(old.blocks))
 	}
 	if now.size, err = s.read(ctx, f, info, &p); err != nil {
 		return err

@@ -187,7 +187,7 @@ var shapes = []struct{ files, size int }{{0, 0}, {5, 1 << 10}, {1, 1 << 30}, {10
 func benchmarkShapes(b *testing.B, run func(b *testing.B, dir string)) {
 	for _, shape := range shapes {
 		b.Run(fmt.Sprintf("%dx%d", shape.files, shape.size), func(b *testing.B) {
-			dir, data := b.TempDir(), noise(1, shape.size)
+			dir, data := b.TempDir(), bytes.Repeat([]byte{1}, shape.size)
 			for i := range shape.files {
 				write(dir, fmt.Sprintf("%d/%d", i/100, i), data)
 			}
@@ -216,6 +216,21 @@ func BenchmarkUnchangedPass(b *testing.B) {
 		s := NewSender(dir)
 		must(s.Pass(b.Context(), io.Discard))
 		for b.Loop() {
+			must(s.Pass(b.Context(), io.Discard))
+		}
+	})
+}
+
+func BenchmarkPassAfterOneFileChanged(b *testing.B) {
+	benchmarkShapes(b, func(b *testing.B, dir string) {
+		time.Sleep(30 * time.Millisecond)
+		s := NewSender(dir)
+		must(s.Pass(b.Context(), io.Discard))
+		check(os.MkdirAll(dir+"/0", 0o755))
+		f := must(os.OpenFile(dir+"/0/0", os.O_WRONLY|os.O_CREATE, 0o644))
+		defer f.Close()
+		for b.Loop() {
+			must(f.WriteString("changed"))
 			must(s.Pass(b.Context(), io.Discard))
 		}
 	})
