@@ -1,0 +1,228 @@
+package scheduler
+
+import (
+	"slices"
+	"time"
+)
+
+func (c *Submitted) apply(s *State, at Time) {
+	assert(c.Task > 0 && s.tasks[c.Task] == nil && s.arrays[c.Task] == nil && c.Spec != nil, "the id is taken")
+	s.lastID = max(s.lastID, c.Task)
+	if c.Array == nil {
+		s.addTask(&Task{ID: c.Task, Spec: c.Spec}, at)
+		return
+	}
+	array := &Array{ID: c.Task, MaxFailures: c.Array.MaxFailures}
+	for i := range c.Array.Members {
+		task := &Task{ID: c.Task + 1 + TaskID(i), Spec: c.Spec, Array: array, Member: &c.Array.Members[i]}
+		array.Tasks = append(array.Tasks, task)
+		s.addTask(task, at)
+	}
+	s.arrays[c.Task] = array
+}
+
+func (s *State) addTask(t *Task, at Time) {
+	t.SubmittedAt, t.QueuedAt = at, at
+	s.tasks[t.ID] = t
+	s.lastID = max(s.lastID, t.ID)
+	for _, id := range t.Spec.After {
+		if array := s.arrays[id]; array != nil && array.Succeeded < len(array.Tasks) {
+			array.dependents = append(array.dependents, t)
+			t.unmet++
+		} else if other := s.tasks[id]; other != nil && (other.End == nil || other.End.Outcome != Succeeded) {
+			other.dependents = append(other.dependents, t)
+			t.unmet++
+		}
+	}
+}
+
+func (c *Assigned) apply(s *State, at Time) {
+	t := s.tasks[c.Task]
+	assert(t.End == nil && t.Run == nil && t.Move == nil, "the task is not waiting")
+	t.Run = s.newRun(t, c.RunID, c.Place, at)
+	t.Run.Stage, t.Run.restore = Starting, t.Checkpoints
+	t.endWait(at)
+	t.Why = c.Why
+	s.touch(t)
+}
+
+func (t *Task) endWait(at Time) {
+	t.Waited += at.Sub(t.QueuedAt)
+	t.interruption, t.stranded = nil, nil
+}
+
+func (s *State) newRun(t *Task, id RunID, place Placement, at Time) *Run {
+	assert(id.Epoch > t.LastEpoch, "the epoch was used before")
+	t.LastEpoch = id.Epoch
+	run := &Run{ID: id, Task: t, Place: place, Node: s.nodes[place.Lead()], AssignedAt: at}
+	run.Devices = run.Node.freeDevices(t.Spec.Needs.GPUs)
+	if limit := t.Spec.TimeLimit; limit > 0 {
+		run.timeLeft = max(limit-t.Work(at), time.Nanosecond)
+	}
+	s.occupy(run)
+	return run
+}
+
+func (s *State) occupy(run *Run) {
+	for _, share := range run.Place {
+		n := s.nodes[share.Node]
+		assert(n.Free.Covers(share.Resources), "the node has no room")
+		s.alter(n, func() {
+			n.Free = n.Free.minus(share.Resources)
+			n.Runs = append(n.Runs, run)
+		})
+	}
+}
+
+func (s *State) vacate(run *Run, at Time) {
+	for _, share := range run.Place {
+		s.free(run, share, at)
+	}
+	s.reorder(run.Node)
+}
+
+func (s *State) free(run *Run, share Share, at Time) {
+	n := s.nodes[share.Node]
+	s.alter(n, func() {
+		n.Free, n.FreedAt = n.Free.plus(share.Resources), at
+		n.Runs = without(n.Runs, run)
+	})
+}
+
+func without[T comparable](list []T, item T) []T {
+	return slices.DeleteFunc(list, func(other T) bool { return other == item })
+}
+
+// owner returns the run that owns a task, which must be the one named.
+func (s *State) owner(id RunID) *Run {
+	run := s.tasks[id.Task].Run
+	assert(run != nil && run.ID == id, "the run does not own its task")
+	return run
+}
+
+func (c *Started) apply(s *State, at Time) {
+	run := s.owner(c.RunID)
+	t := run.Task
+	run.Stage, run.StartedAt = Running, at
+	if i := slices.IndexFunc(run.restore, func(g Generation) bool { return c.From != nil && g.ID == *c.From }); i >= 0 {
+		t.rewindLog(run.restore[i])
+		t.Checkpoints = run.restore[i:] // the newer one was damaged
+	} else if !run.moved {
+		t.Checkpoints = nil
+	}
+	run.restore = nil
+	t.Log = append(t.Log, LogPart{Epoch: c.Epoch})
+	s.syncKeepers(t)
+}
+
+// rewindLog drops what the task wrote after a checkpoint, since it writes that again.
+func (t *Task) rewindLog(to Generation) {
+	if i := slices.IndexFunc(t.Log, func(part LogPart) bool { return part.Epoch == to.ID.Epoch }); i >= 0 {
+		t.Log = append(t.Log[:i:i], LogPart{Epoch: to.ID.Epoch, Cut: true, Bytes: to.LogBytes})
+	}
+}
+
+// disown ends a run's ownership of its task, and leaves its room alone.
+func (s *State) disown(run *Run, at Time) {
+	t := run.Task
+	t.Worked, t.Run = t.Work(at), nil
+	run.endParking()
+}
+
+func (c *Interrupted) apply(s *State, at Time) {
+	run := s.owner(c.RunID)
+	t := run.Task
+	s.disown(run, at)
+	s.vacate(run, at)
+	t.QueuedAt, t.interruption, t.Why = at, c, c.Why
+	switch c.Cause {
+	case LeaseEnded, Died:
+		if t.Spec.OnNodeLoss == Restart && run.Stage == Running {
+			t.Checkpoints = nil
+		}
+		if c.Cause == LeaseEnded && t.Move == nil && run.Stage == Running && len(run.Place) == 1 {
+			t.stranded = run
+		}
+	case Unfit:
+		t.avoid = append(t.avoid, run.Node)
+	case Retried:
+		t.Failures++
+	case WasParked:
+		t.Parks++
+		t.setbacks = 0
+	}
+	if len(t.Checkpoints) == 0 && c.Cause != WasParked && t.stranded == nil && t.Move == nil {
+		t.Worked = 0 // it begins again, with its whole time limit
+	}
+	s.syncKeepers(t)
+}
+
+func (c *Reclaimed) apply(s *State, at Time) {
+	t := s.tasks[c.Task]
+	assert(t.stranded != nil && t.stranded.ID == c.RunID, "the run is not stranded")
+	t.Run = t.stranded
+	t.Run.StartedAt, t.Run.Keeper = at, ""
+	s.occupy(t.Run)
+	t.endWait(at)
+	t.Why = "its node came back"
+	s.touch(t)
+}
+
+func (c *ShareLost) apply(s *State, at Time) {
+	runs := s.nodes[c.Node].Runs
+	run := runs[slices.IndexFunc(runs, func(r *Run) bool { return r.ID == c.RunID })]
+	i := slices.IndexFunc(run.Place, func(share Share) bool { return share.Node == c.Node })
+	assert(i > 0, "a run cannot lose its lead")
+	s.free(run, run.Place[i], at)
+	run.Place = slices.Delete(slices.Clone(run.Place), i, i+1)
+}
+
+func (c *CancelRequested) apply(s *State, _ Time) {
+	t := s.tasks[c.Task]
+	t.Cancelling, t.cancelWhy, t.Why = true, c.Why, c.Why
+	s.touch(t)
+}
+
+func (c *Finished) apply(s *State, at Time) {
+	t := s.tasks[c.Task]
+	assert(t.End == nil && t.Move == nil, "the task has ended already or has an open grant")
+	if t.Run != nil || c.Epoch != 0 {
+		run := s.owner(c.RunID)
+		s.disown(run, at)
+		s.vacate(run, at)
+	} else {
+		t.endWait(at)
+	}
+	t.End, t.EndedAt, t.Why, t.Checkpoints = c, at, c.Why, nil
+	s.syncKeepers(t)
+
+	if c.Outcome == Succeeded {
+		satisfy(t.dependents, at)
+	}
+	if array := t.Array; array != nil {
+		array.Ended++
+		switch c.Outcome {
+		case Succeeded:
+			if array.Succeeded++; array.Succeeded == len(array.Tasks) {
+				satisfy(array.dependents, at)
+			}
+		case Failed, TimedOut:
+			array.Failed++
+		}
+	}
+}
+
+func satisfy(dependents []*Task, at Time) {
+	for _, t := range dependents {
+		t.unmet--
+		t.QueuedAt = at
+	}
+}
+
+func (c *Forgotten) apply(s *State, _ Time) {
+	for _, t := range s.Named(c.Task) {
+		delete(s.tasks, t.ID)
+	}
+	delete(s.arrays, c.Task)
+	s.lastID = max(s.lastID, c.Last)
+}

@@ -1,0 +1,133 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// grant opens a move, if place is valid. Its lead must be up already: a task is
+// not kept in suspense while a VM boots.
+func (c *Core) grant(t *Task, place Placement, why string) bool {
+	if !c.state.accepts(t, place) {
+		return false
+	}
+	from, to := t.Run.Node, c.state.nodes[place.Lead()]
+	if to == from || to.State != Ready || from.State != Ready {
+		return false
+	}
+	c.emit(&MoveGranted{RunID{t.ID, t.LastEpoch + 1}, from.ID, place, max(to.FreedAt, t.Run.StartedAt), why})
+	return true
+}
+
+// recall asks the destination of a task's open grant, if there is one, for its answer.
+func (c *Core) recall(t *Task, why string) {
+	if t.Move != nil && !t.Move.Recalled {
+		c.emit(&MoveRecalled{t.Move.To.ID, why})
+	}
+}
+
+// withdraw closes a grant once it is certain that its destination does not run the task.
+func (c *Core) withdraw(t *Task, why string) {
+	c.emit(&MoveWithdrawn{t.Move.To.ID, why})
+	c.settle(t)
+}
+
+func (e *MoveTask) handle(c *Core) {
+	t, to := c.state.tasks[e.Task], c.state.nodes[e.To]
+	switch {
+	case t == nil && c.state.arrays[e.Task] != nil:
+		e.Err = fmt.Errorf("%d is an array; name one of its tasks", e.Task)
+	case t == nil:
+		e.Err = noSuchTask(e.Task)
+	case to == nil:
+		e.Err = noSuchNode(e.To)
+	case t.Spec.Mode == None:
+		e.Err = fmt.Errorf("task %d has no checkpoint mode, so it cannot move; submit it with --checkpoint", t.ID)
+	case !t.settled():
+		e.Err = fmt.Errorf("task %d is %s; only a running task can move", t.ID, t.Status())
+	case to == t.Run.Node:
+		e.Err = fmt.Errorf("task %d already runs on %s; choose another node", t.ID, to.ID)
+	case t.Run.Node.State != Ready:
+		e.Err = fmt.Errorf("task %d is on %s, which is %s; wait for it to return", t.ID, t.Run.Node.ID, t.Run.Node.Status())
+	case to.Status() != string(Ready):
+		e.Err = fmt.Errorf("node %s is %s; choose one that is ready", to.ID, to.Status())
+	case !to.Free.Covers(t.Spec.Needs):
+		e.Err = fmt.Errorf("node %s has %s free and task %d needs %s; choose another node", to.ID, to.Free, t.ID, t.Spec.Needs)
+	case !c.grant(t, Placement{{to.ID, t.Spec.Needs}}, "a user asked for it"):
+		e.Err = fmt.Errorf("node %s lacks %s; choose another node", to.ID, cmp.Or(to.lacks(t.Spec), "an allowed pool or the task's directory"))
+	default:
+		e.Epoch = t.LastEpoch
+	}
+}
+
+func (e *Drain) handle(c *Core) {
+	n := c.state.nodes[e.Node]
+	switch {
+	case n == nil:
+		e.Err = noSuchNode(e.Node)
+	case !e.Undo:
+		c.close(n, &NodeClosed{Node: n.ID, Drain: true, Why: "a user drained it"})
+	case n.Closed != nil:
+		c.emit(&NodeOpened{n.ID})
+		c.grown()
+	}
+}
+
+func (c *Core) close(n *Node, closed *NodeClosed) {
+	c.emit(closed)
+	c.shrunk()
+	if closed.Drain && !slices.Contains(c.draining, n) {
+		c.draining = append(c.draining, n)
+	}
+}
+
+// drainNodes takes from each draining node the tasks that can leave it.
+func (c *Core) drainNodes(r *Round) {
+	c.draining = slices.DeleteFunc(c.draining, func(n *Node) bool {
+		return n.Closed == nil || !n.Closed.Drain || len(n.Runs) == 0
+	})
+	for _, n := range c.draining {
+		for _, run := range slices.Clone(n.Runs) {
+			if t := run.Task; t.Run == run && t.Movable(c.now) {
+				c.evacuate(r, t, fmt.Sprintf("%s is being drained (%s)", n.ID, n.Closed.Why))
+			}
+		}
+	}
+}
+
+// evacuate moves a task to any node with room. Otherwise it parks the task, and
+// the queue then finds or rents room like for any other.
+func (c *Core) evacuate(r *Round, t *Task, why string) {
+	for _, pool := range c.state.pools {
+		if r.Move(t, r.Fit(t, pool), why) {
+			return
+		}
+	}
+	r.Park(t, nil, why+" and no other node had room")
+}
+
+// chooseKeeper finds a node for a run's checkpoints: another node before its
+// own, a private one before a rented one, the one that has its last checkpoint,
+// and then the one that keeps the fewest.
+func (c *Core) chooseKeeper(run *Run) {
+	unwanted := func(n *Node) []bool {
+		hasLast := len(run.Task.Checkpoints) > 0 && run.Task.Checkpoints[0].Keeper == n.ID
+		return []bool{n == run.Node, n.Closed != nil, n.Pool.Rented, !hasLast}
+	}
+	better := func(a, b *Node) bool {
+		order := slices.CompareFunc(unwanted(a), unwanted(b), func(x, y bool) int { return cmp.Compare(weight[x], weight[y]) })
+		return cmp.Or(order, cmp.Compare(len(a.kept), len(b.kept))) < 0
+	}
+	best := run.Node
+	for _, n := range c.state.Nodes() {
+		if n.State == Ready && !n.Suspect && better(n, best) {
+			best = n
+		}
+	}
+	if best.ID != run.Keeper {
+		c.emit(&KeeperChosen{run.ID, best.ID})
+	}
+}
+
+var weight = map[bool]int{true: 1}

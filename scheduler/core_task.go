@@ -1,0 +1,187 @@
+package scheduler
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrNotFound is the cause when a request names a task or node that is not known.
+var ErrNotFound = errors.New("not found")
+
+func noSuchTask(id TaskID) error {
+	return fmt.Errorf("task %d %w; `drover status` lists the tasks", id, ErrNotFound)
+}
+
+func noSuchNode(id NodeID) error {
+	return fmt.Errorf("node %q %w; `drover nodes` lists the nodes", id, ErrNotFound)
+}
+
+func (e *Submit) handle(c *Core) {
+	for _, id := range e.Spec.After {
+		named := c.state.Named(id)
+		if named == nil {
+			e.Err = noSuchTask(id)
+			return
+		}
+		for _, t := range named {
+			if t.End != nil && t.End.Outcome != Succeeded {
+				e.Err = fmt.Errorf("task %d, which must succeed first, has ended as %s; submit it again", t.ID, t.End.Outcome)
+				return
+			}
+		}
+	}
+	e.ID = c.state.lastID + 1
+	c.emit(&Submitted{Task: e.ID, Spec: e.Spec, Array: e.Array})
+	if e.Array == nil {
+		c.requeue(c.state.tasks[e.ID])
+		return
+	}
+	for _, t := range c.state.arrays[e.ID].Tasks {
+		c.requeue(t)
+	}
+}
+
+func (e *Cancel) handle(c *Core) {
+	named := c.state.Named(e.ID)
+	if named == nil {
+		e.Err = noSuchTask(e.ID)
+	}
+	for _, t := range named {
+		c.cancel(t, "a user cancelled it")
+	}
+}
+
+func (c *Core) cancel(t *Task, why string) {
+	switch {
+	case t.End != nil || t.Cancelling:
+	case t.Move == nil && (t.Run == nil || t.Run.Node.State == Booting):
+		end := &Finished{RunID: RunID{Task: t.ID}, Outcome: Cancelled, Why: why}
+		if t.Run != nil {
+			end.RunID = t.Run.ID
+		}
+		c.finish(t, end)
+	default:
+		c.emit(&CancelRequested{t.ID, why})
+		c.recall(t, why)
+		if t.Run != nil && t.Run.Node.State == Down {
+			c.lose(t.Run, Died, why) // a task that waits for its node would wait for ever
+		}
+	}
+}
+
+// exited records what follows from the end of the process of a task's owner.
+func (c *Core) exited(run *Run, exit *Exit) {
+	t := run.Task
+	end := &Finished{RunID: run.ID, Outcome: Failed, Node: run.Node.ID, Exit: exit}
+	switch {
+	case t.Cancelling:
+		end.Outcome, end.Why = Cancelled, t.cancelWhy
+	case exit.Limit == TimeLimit:
+		end.Outcome, end.Why = TimedOut, fmt.Sprintf("it reached its time limit of %s; raise --time", t.Spec.TimeLimit)
+	case exit.Limit == MemoryLimit:
+		end.Why = fmt.Sprintf("it used more memory than it asked for (%s); raise --memory", t.Spec.Needs)
+	case exit.Error != "":
+		end.Why = exit.Error
+	case t.Spec.IsSuccess(exit.Code):
+		end.Outcome = Succeeded
+	default:
+		end.Why = fmt.Sprintf("it exited with status %d; see `drover logs %d`", exit.Code, t.ID)
+	}
+	c.judgeNode(run, end)
+	if end.Outcome == Failed && exit.Limit == "" && t.Failures < t.Spec.Retries {
+		c.interrupt(run, Retried, fmt.Sprintf("retry %d of %d: %s", t.Failures+1, t.Spec.Retries, end.Why))
+		return
+	}
+	c.finish(t, end)
+}
+
+// finish records a task's outcome, and what that means for those that depend on it.
+func (c *Core) finish(t *Task, end *Finished) {
+	heir := t.heir()
+	c.emit(end)
+	c.requeue(t)
+	c.requeue(heir)
+	c.resolve(t, t.dependents)
+
+	array := t.Array
+	if array == nil {
+		return
+	}
+	if unsuccessful := array.Ended - array.Succeeded; array.Succeeded == len(array.Tasks) || (unsuccessful == 1 && end.Outcome != Succeeded) {
+		c.resolve(t, array.dependents)
+	}
+	if bad := end.Outcome == Failed || end.Outcome == TimedOut; bad && array.Failed == array.MaxFailures {
+		for _, sibling := range array.Tasks {
+			c.cancel(sibling, fmt.Sprintf("its array reached its limit of %d failures", array.MaxFailures))
+		}
+	}
+}
+
+// resolve queues or cancels the tasks that waited for one that has ended.
+func (c *Core) resolve(ended *Task, dependents []*Task) {
+	for _, t := range dependents {
+		if ended.End.Outcome == Succeeded {
+			c.requeue(t)
+		} else {
+			c.cancel(t, fmt.Sprintf("task %d, which had to succeed first, ended as %s", ended.ID, ended.End.Outcome))
+		}
+	}
+}
+
+// interrupt ends a task's owner without an outcome.
+func (c *Core) interrupt(run *Run, cause Cause, why string) {
+	t := run.Task
+	heir := t.heir()
+	c.emit(&Interrupted{run.ID, cause, why})
+	c.requeue(heir)
+	c.recall(t, why)
+	if cause == Unfit {
+		c.shrunk()
+	}
+	c.settle(t)
+}
+
+// settle queues a task that has been left without a run, or completes its cancellation.
+func (c *Core) settle(t *Task) {
+	if t.Cancelling && t.Run == nil && t.Move == nil {
+		c.finish(t, &Finished{RunID: RunID{Task: t.ID}, Outcome: Cancelled, Why: t.cancelWhy})
+	}
+	c.requeue(t)
+}
+
+func (t *Task) heir() *Task {
+	if t.Run == nil {
+		return nil
+	}
+	return t.Run.heir
+}
+
+func (e *Forget) handle(c *Core) {
+	leaving := map[*Task]bool{}
+	for _, n := range c.state.nodes {
+		for _, run := range n.Runs {
+			leaving[run.Task] = true
+		}
+	}
+	// A task stays while one that depends on it does, so that history replays.
+	needed := map[TaskID]bool{}
+	tasks := c.state.Tasks()
+	for i := len(tasks) - 1; i >= 0; {
+		id, group := tasks[i].ID, tasks[i:i+1]
+		if array := tasks[i].Array; array != nil {
+			id, group = array.ID, array.Tasks
+		}
+		i -= len(group)
+		keep := needed[id]
+		for _, t := range group {
+			keep = keep || t.End == nil || t.EndedAt >= e.Before || leaving[t] || needed[t.ID]
+		}
+		if !keep {
+			c.emit(&Forgotten{Task: id, Last: group[len(group)-1].ID})
+			continue
+		}
+		for _, after := range group[0].Spec.After {
+			needed[after] = true
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package scheduler
+
+import "iter"
+
+// FirstFit places a task on the first of the nodes that has room for all of it.
+// A task that may span takes the free cores of the first nodes, if no single
+// one has enough. It returns nil if the task does not fit.
+func FirstFit(t *Task, nodes iter.Seq[*Node]) Placement {
+	place, rest := gather(t, nodes)
+	if rest.Cores > 0 {
+		return nil
+	}
+	return place
+}
+
+// gather is FirstFit, but returns a partial placement and what it still lacks.
+func gather(t *Task, nodes iter.Seq[*Node]) (place Placement, rest Resources) {
+	needs := t.Spec.Needs
+	rest = needs
+	for n := range nodes {
+		if !n.Suits(t) {
+			continue
+		}
+		if n.Free.Covers(needs) {
+			return Placement{{n.ID, needs}}, Resources{}
+		}
+		if part := t.Spec.part(rest, n.Free); part.Cores > 0 {
+			place, rest = append(place, Share{n.ID, part}), rest.minus(part)
+		}
+		// A later node may hold all of it, unless it is wider than they are.
+		if rest.Cores == 0 && needs.Cores > n.Pool.widest {
+			break
+		}
+	}
+	return place, rest
+}
+
+// part returns how much of rest, the unplaced part of a task, fits in room. A
+// task that spans spreads its memory evenly over its cores.
+func (s *Spec) part(rest, room Resources) Resources {
+	if room.Covers(rest) {
+		return rest
+	}
+	if !s.Span {
+		return Resources{}
+	}
+	cores, perCore := min(room.Cores, rest.Cores-1), rest.Memory/int64(rest.Cores)
+	if perCore > 0 {
+		cores = int(min(int64(cores), room.Memory/perCore))
+	}
+	return Resources{Cores: cores, Memory: int64(cores) * perCore}
+}
+
+// vmsFor returns the shares of the new VMs that rest would need, or nil if the
+// pool's VMs cannot hold it or limit of them are not enough.
+func (p *Pool) vmsFor(spec *Spec, rest Resources, limit int) []Resources {
+	if p.VMs == nil || p.VMs.Host.lacks(spec) != "" {
+		return nil
+	}
+	var parts []Resources
+	for rest.Cores > 0 {
+		part := spec.part(rest, p.VMs.Host.Capacity)
+		if part.Cores == 0 || len(parts) >= limit {
+			return nil
+		}
+		parts, rest = append(parts, part), rest.minus(part)
+	}
+	return parts
+}
+
+// couldRun reports whether some pool could run a task if nothing else ran.
+func (s *State) couldRun(t *Task) bool {
+	for _, pool := range s.pools {
+		if t.Spec.Allows(pool.ID) && pool.couldRun(t) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Pool) couldRun(t *Task) bool {
+	rest := t.Spec.Needs
+	for n := range p.Nodes() {
+		if n.Open() && n.Suits(t) {
+			if rest = rest.minus(t.Spec.part(rest, n.Capacity)); rest.Cores == 0 {
+				return true
+			}
+		}
+	}
+	// A task that one VM of a pool found itself unfit for would go through them all.
+	return !t.shuns(p) && p.vmsFor(t.Spec, rest, p.headroom()) != nil
+}

@@ -1,0 +1,30 @@
+package scheduler
+
+// Policy is a choice for each role. Policies read the state and propose through
+// a Round; none can oversubscribe a node or see a task's true runtime.
+type Policy struct {
+	Order QueuePolicy
+	Place PlacePolicy
+	// Rebalance is nil if running tasks are left where they are.
+	Rebalance RebalancePolicy
+}
+
+// QueuePolicy decides which waiting task starts next, and whether it rents.
+type QueuePolicy interface {
+	// Rank orders the queue within a priority, lowest first and then by id. It
+	// is asked once, when a task enters the queue.
+	Rank(t *Task) int64
+	// Dispatch starts what should start now.
+	Dispatch(r *Round)
+}
+
+// PlacePolicy chooses nodes.
+type PlacePolicy interface {
+	// Pick returns room for the task among the pool's nodes, or nil.
+	Pick(t *Task, pool *Pool) Placement
+}
+
+// RebalancePolicy moves running tasks. It is asked after the queue has been served.
+type RebalancePolicy interface {
+	Rebalance(r *Round)
+}

@@ -1,0 +1,85 @@
+package scheduler
+
+// waiter is a task's entry in the queue.
+type waiter struct {
+	priority int
+	rank     int64
+	id       TaskID
+	task     *Task
+}
+
+func (a waiter) before(b waiter) bool {
+	if a.priority != b.priority {
+		return a.priority > b.priority
+	}
+	if a.rank != b.rank {
+		return a.rank < b.rank
+	}
+	return a.id < b.id
+}
+
+// queueing is the core's note of where a task stands. It is no part of the
+// replicated state: a new leader works it out again.
+type queueing struct {
+	queued bool
+	rank   int64
+	fitsAt uint64 // the Core.shape at which it was last found to fit somewhere
+}
+
+func (t *Task) waiter() waiter { return waiter{t.Spec.Priority, t.queueing.rank, t.ID, t} }
+
+// requeue puts a task in the queue or takes it out, as its state now demands.
+func (c *Core) requeue(t *Task) {
+	switch {
+	case t == nil || t.startable() == t.queueing.queued:
+	case t.queueing.queued:
+		c.dequeue(t)
+	default:
+		t.queueing.queued, t.queueing.rank = true, c.policy.Order.Rank(t)
+		c.queue.ReplaceOrInsert(t.waiter())
+	}
+}
+
+func (c *Core) dequeue(t *Task) {
+	c.queue.Delete(t.waiter())
+	t.queueing.queued = false
+}
+
+// next returns the first task behind after, or the head if after is nil. It sets
+// the misfits that it meets aside.
+func (c *Core) next(after *waiter) *Task {
+	for {
+		var t *Task
+		if after == nil {
+			head, _ := c.queue.Min()
+			t = head.task
+		} else {
+			c.queue.AscendGreaterOrEqual(*after, func(w waiter) bool {
+				if w.task != after.task {
+					t = w.task
+				}
+				return t == nil
+			})
+		}
+		if t == nil || t.queueing.fitsAt == c.shape {
+			return t
+		}
+		if c.state.couldRun(t) {
+			t.queueing.fitsAt = c.shape
+			return t
+		}
+		c.dequeue(t)
+		c.misfits = append(c.misfits, t)
+	}
+}
+
+// shrunk notes that a task that fitted somewhere may no longer.
+func (c *Core) shrunk() { c.shape++ }
+
+// grown notes that a misfit may now fit.
+func (c *Core) grown() {
+	for _, t := range c.misfits {
+		c.requeue(t)
+	}
+	c.misfits = nil
+}

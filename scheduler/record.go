@@ -1,0 +1,100 @@
+package scheduler
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+)
+
+// Record is a change and its time: one line of a history.
+type Record struct {
+	At     Time
+	Change Change
+}
+
+// changeKinds holds the stored name of every change. A name never changes.
+var changeKinds = map[string]Change{
+	"submitted":         (*Submitted)(nil),
+	"assigned":          (*Assigned)(nil),
+	"started":           (*Started)(nil),
+	"interrupted":       (*Interrupted)(nil),
+	"reclaimed":         (*Reclaimed)(nil),
+	"share-lost":        (*ShareLost)(nil),
+	"cancel-requested":  (*CancelRequested)(nil),
+	"finished":          (*Finished)(nil),
+	"forgotten":         (*Forgotten)(nil),
+	"move-granted":      (*MoveGranted)(nil),
+	"move-recalled":     (*MoveRecalled)(nil),
+	"move-committed":    (*MoveCommitted)(nil),
+	"move-withdrawn":    (*MoveWithdrawn)(nil),
+	"released":          (*Released)(nil),
+	"park-ordered":      (*ParkOrdered)(nil),
+	"park-abandoned":    (*ParkAbandoned)(nil),
+	"keeper-chosen":     (*KeeperChosen)(nil),
+	"checkpoint-stored": (*CheckpointStored)(nil),
+	"node-joined":       (*NodeJoined)(nil),
+	"node-lost":         (*NodeLost)(nil),
+	"node-suspected":    (*NodeSuspected)(nil),
+	"node-closed":       (*NodeClosed)(nil),
+	"node-opened":       (*NodeOpened)(nil),
+	"pool-defined":      (*PoolDefined)(nil),
+	"vm-requested":      (*VMRequested)(nil),
+	"vm-dismissed":      (*VMDismissed)(nil),
+	"vm-released":       (*VMReleased)(nil),
+	"leader-elected":    (*LeaderElected)(nil),
+	"leases-extended":   (*LeasesExtended)(nil),
+}
+
+var kindOfType = func() map[reflect.Type]string {
+	kinds := make(map[reflect.Type]string, len(changeKinds))
+	for kind, change := range changeKinds {
+		kinds[reflect.TypeOf(change)] = kind
+	}
+	return kinds
+}()
+
+// Kind returns the stored name of the record's change, such as "move-granted".
+func (r Record) Kind() string { return kindOfType[reflect.TypeOf(r.Change)] }
+
+// Task returns the task or array that the record is about, or 0.
+func (r Record) Task() TaskID {
+	switch c := r.Change.(type) {
+	case *Submitted:
+		return c.Task
+	case *CancelRequested:
+		return c.Task
+	case *CheckpointStored:
+		return c.ID.Task
+	case interface{ run() RunID }:
+		return c.run().Task
+	}
+	return 0
+}
+
+func (r RunID) run() RunID { return r }
+
+type recordJSON[C any] struct {
+	At     Time   `json:"at_ns"`
+	Kind   string `json:"kind"`
+	Change C      `json:"change"`
+}
+
+// MarshalJSON writes the time, the kind and the change.
+func (r Record) MarshalJSON() ([]byte, error) {
+	return json.Marshal(recordJSON[Change]{r.At, r.Kind(), r.Change})
+}
+
+// UnmarshalJSON refuses a kind of change that this release does not know.
+func (r *Record) UnmarshalJSON(data []byte) error {
+	var raw recordJSON[json.RawMessage]
+	if err := json.Unmarshal(data, &raw); err != nil {
+		return err
+	}
+	zero, ok := changeKinds[raw.Kind]
+	if !ok {
+		return fmt.Errorf("unknown kind of change %q; if a newer drover wrote it, upgrade", raw.Kind)
+	}
+	r.At = raw.At
+	r.Change = reflect.New(reflect.TypeOf(zero).Elem()).Interface().(Change)
+	return json.Unmarshal(raw.Change, r.Change)
+}

@@ -1,0 +1,146 @@
+package scheduler
+
+import "iter"
+
+// Round is a policy's view of one step, and its only way to act. A proposal that
+// is valid takes effect at once; one that is not returns false and changes nothing.
+type Round struct {
+	c *Core
+}
+
+// Now returns the time of the step.
+func (r *Round) Now() Time { return r.c.now }
+
+// State returns the cluster, to be read only.
+func (r *Round) State() *State { return r.c.state }
+
+// WakeAt asks for a step at a later time, whether or not anything happens. It
+// holds until the next step.
+func (r *Round) WakeAt(t Time) { r.c.wakeAt(t) }
+
+// Head returns the first task of the queue, or nil.
+func (r *Round) Head() *Task { return r.c.next(nil) }
+
+// Queue yields the tasks that lack only room, in order. They may be started on the way.
+func (r *Round) Queue() iter.Seq[*Task] {
+	return func(yield func(*Task) bool) {
+		for t := r.Head(); t != nil; {
+			at := t.waiter()
+			if !yield(t) {
+				return
+			}
+			t = r.c.next(&at)
+		}
+	}
+}
+
+// Fit asks the placement policy for room in a pool, and returns nil if there is none.
+func (r *Round) Fit(t *Task, pool *Pool) Placement {
+	if pool.FreeCores < t.Spec.Needs.Cores || !t.Spec.Allows(pool.ID) {
+		return nil
+	}
+	return r.c.policy.Place.Pick(t, pool)
+}
+
+// FitHome returns room on the lab's own hosts, or nil.
+func (r *Round) FitHome(t *Task) Placement {
+	for _, pool := range r.c.state.pools {
+		if pool.Rented {
+			break
+		}
+		if place := r.Fit(t, pool); place != nil {
+			return place
+		}
+	}
+	return nil
+}
+
+// HomeCores returns how many cores are free on the lab's own hosts.
+func (r *Round) HomeCores() int {
+	cores := 0
+	for _, pool := range r.c.state.pools {
+		if !pool.Rented {
+			cores += pool.FreeCores
+		}
+	}
+	return cores
+}
+
+// Start gives a queued task the room in place.
+func (r *Round) Start(t *Task, place Placement, why string) bool {
+	if !t.startable() || !r.c.state.accepts(t, place) {
+		return false
+	}
+	r.c.emit(&Assigned{RunID{t.ID, t.LastEpoch + 1}, place, why})
+	r.c.requeue(t)
+	return true
+}
+
+// Rent starts a queued task on rented nodes: on those with room, since they are
+// paid for already, or else on new VMs of the cheapest pool that can lease them.
+func (r *Round) Rent(t *Task, why string) bool {
+	return t.startable() && r.Start(t, r.rentedRoom(t), why)
+}
+
+func (r *Round) rentedRoom(t *Task) Placement {
+	for _, pool := range r.c.state.pools {
+		if !pool.Rented {
+			continue
+		}
+		if place := r.Fit(t, pool); place != nil {
+			return place
+		}
+	}
+	for _, pool := range r.c.state.pools {
+		if !pool.Rented {
+			continue
+		}
+		if place := r.c.leaseFor(t, pool); place != nil {
+			return place
+		}
+	}
+	return nil
+}
+
+// Move grants a movable task the room in place.
+func (r *Round) Move(t *Task, place Placement, why string) bool {
+	return t.Movable(r.c.now) && r.c.grant(t, place, why)
+}
+
+// Park has a movable task leave a checkpoint and wait again. The queued task
+// heir, which may be nil, leaves the queue until that room is free.
+func (r *Round) Park(t, heir *Task, why string) bool {
+	if !t.Movable(r.c.now) || (heir != nil && !heir.startable()) {
+		return false
+	}
+	order := &ParkOrdered{RunID: t.Run.ID, Why: why}
+	if heir != nil {
+		order.For = heir.ID
+	}
+	r.c.emit(order)
+	r.c.requeue(heir)
+	return true
+}
+
+// accepts reports whether a placement gives a task what it needs, out of room
+// that is free, on distinct nodes of one pool that may run it.
+func (s *State) accepts(t *Task, place Placement) bool {
+	if len(place) == 0 || (len(place) > 1 && !t.Spec.Span) {
+		return false
+	}
+	lead := s.nodes[place.Lead()]
+	if lead == nil || !t.Spec.Allows(lead.Pool.ID) {
+		return false
+	}
+	s.visit++
+	var total Resources
+	for _, share := range place {
+		n := s.nodes[share.Node]
+		if n == nil || n.Pool != lead.Pool || n.visited == s.visit || !n.Open() || !n.Suits(t) ||
+			!n.Free.Covers(share.Resources) || !share.Covers(Resources{Cores: 1}) {
+			return false
+		}
+		n.visited, total = s.visit, total.plus(share.Resources)
+	}
+	return total == t.Spec.Needs
+}
