@@ -1,0 +1,68 @@
+// Package config is the server's configuration file. Scenarios describe their
+// pools with the same keys.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/drover-sched/drover/internal/units"
+	"github.com/drover-sched/drover/internal/yamlfile"
+	"github.com/drover-sched/drover/scheduler"
+)
+
+// MinLease leaves a node time to renew several times.
+const MinLease = 500 * time.Millisecond
+
+// Server is what `drover server --config` reads.
+type Server struct {
+	Policy string `yaml:"policy,omitempty"`
+	// Hold is how long a task may be kept waiting to save rent.
+	Hold  units.Duration `yaml:"hold,omitempty"`
+	Lease units.Duration `yaml:"lease,omitempty"`
+	// Retention is how long a finished task, its log and its results are kept.
+	Retention units.Duration `yaml:"retention,omitempty"`
+	Pools     []Pool         `yaml:"pools,omitempty"`
+}
+
+// Default returns the configuration of a server that has no file.
+func Default() Server {
+	return Server{Policy: "thrifty", Lease: units.Duration(time.Minute), Retention: units.Duration(30 * 24 * time.Hour)}
+}
+
+// Load reads a configuration file over the defaults.
+func Load(path string) (Server, error) {
+	server := Default()
+	if err := yamlfile.Load(path, &server); err != nil {
+		return Server{}, err
+	}
+	if err := server.Validate(); err != nil {
+		return Server{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return server, nil
+}
+
+// Validate refuses what no cluster can run with.
+func (s Server) Validate() error {
+	if s.Lease.Std() < MinLease {
+		return fmt.Errorf("a lease of %s is too short to renew; use at least %s", s.Lease, MinLease)
+	}
+	if s.Retention == 0 {
+		return errors.New("a retention of 0 would drop results at once; use a time such as 720h")
+	}
+	return ValidatePools(s.Pools)
+}
+
+// PoolSpecs returns every pool, the private one too if the file leaves it out.
+func (s Server) PoolSpecs() []scheduler.PoolSpec {
+	specs := []scheduler.PoolSpec{Pool{Name: scheduler.Private}.Spec(s.Lease.Std())}
+	for _, pool := range s.Pools {
+		if spec := pool.Spec(s.Lease.Std()); spec.ID == scheduler.Private {
+			specs[0] = spec
+		} else {
+			specs = append(specs, spec)
+		}
+	}
+	return specs
+}

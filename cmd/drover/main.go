@@ -1,0 +1,67 @@
+// Command drover runs batch tasks on a lab's hosts, bursts to rented VMs, and
+// moves running tasks home. It also emulates and simulates such clusters.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	status := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	os.Exit(status)
+}
+
+// run carries out one command line and returns its exit status.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	// cobra has accepted the command line by the time that it calls this.
+	parsed := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		parsed = err == nil
+		return err
+	}
+
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case !parsed:
+		fmt.Fprintf(stderr, "drover: %v; see `%s --help`\n", err, cmd.CommandPath())
+		return 2
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		fmt.Fprintln(stderr, "drover: interrupted")
+		return 1
+	}
+	fmt.Fprintf(stderr, "drover: %v\n", err)
+	if errors.As(err, new(inputError)) {
+		return 2
+	}
+	return 1
+}
+
+// inputError is the user's to fix, and gives exit status 2.
+type inputError struct{ error }
+
+func (e inputError) Unwrap() error { return e.error }
+
+// badInput marks an error as caused by bad usage or input. It keeps nil.
+func badInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return inputError{err}
+}

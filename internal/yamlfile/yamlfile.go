@@ -1,0 +1,61 @@
+// Package yamlfile reads the YAML files that users write, strictly and with
+// errors of one line.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// maxSize is far above any file that a person writes.
+const maxSize = 4 << 20
+
+// Load decodes the file at path into v, which holds the defaults.
+func Load(path string, v any) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return fmt.Errorf("%w; check the path", err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	if err != nil {
+		return err
+	}
+	if len(text) > maxSize {
+		return fmt.Errorf("%s is larger than the limit of 4 MiB; is it the right file?", path)
+	}
+	if err := Decode(text, v); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+var unknownKey = regexp.MustCompile(`field (.*) not found in type .*`)
+
+// Decode is Load for text in memory. An unknown key is an error that gives its line.
+func Decode(text []byte, v any) error {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	err := decoder.Decode(v)
+	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
+		return errors.New(unknownKey.ReplaceAllString(wrong.Errors[0], `unknown key "$1"; check its spelling and indentation`))
+	}
+	if errors.Is(err, io.EOF) {
+		return nil // an empty file keeps the defaults
+	}
+	if err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	var second any
+	if err := decoder.Decode(&second); second != nil || (err != nil && !errors.Is(err, io.EOF)) {
+		return errors.New(`there is more after "---"; keep one document in a file`)
+	}
+	return nil
+}
