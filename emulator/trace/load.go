@@ -1,0 +1,76 @@
+package trace
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxText bounds a trace's size once it is unpacked: about ten million jobs.
+const maxText = 1 << 30
+
+const giveATrace = "give an SWF log, sacct output, a Batsim workload, a CSV file or a run directory"
+
+// Load reads the trace at path. It tells the format from the content.
+func Load(path string) (*Trace, error) {
+	t, err := load(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == path {
+		err = fmt.Errorf("%w; %s", pathErr.Err, giveATrace)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("trace %s: %w", path, err)
+	}
+	return t, nil
+}
+
+func load(path string) (*Trace, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := readText(file)
+	if err != nil {
+		return nil, err
+	}
+	return parse(text)
+}
+
+func readText(file io.Reader) (string, error) {
+	buffered := bufio.NewReader(file)
+	var content io.Reader = buffered
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		unzipped, err := gzip.NewReader(buffered)
+		if err != nil {
+			return "", fmt.Errorf("%w; copy or download it again", err)
+		}
+		content = unzipped
+	}
+	var text strings.Builder
+	_, err := io.Copy(&text, io.LimitReader(transform.NewReader(content, unicode.BOMOverride(transform.Nop)), maxText+1))
+	switch {
+	case errors.As(err, new(*fs.PathError)):
+		return "", err
+	case err != nil:
+		return "", fmt.Errorf("it is damaged or cut short (%w); copy or download it again", err)
+	case text.Len() > maxText:
+		return "", errors.New("it holds more than 1 GiB of text; split it by time")
+	}
+	return text.String(), nil
+}
+
+func parse(text string) (*Trace, error) {
+	t := &Trace{Dropped: map[string]int{}}
+	if err := t.readSWF(text); err != nil {
+		return nil, err
+	}
+	return t, t.finish()
+}

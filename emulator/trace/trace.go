@@ -1,0 +1,106 @@
+// Package trace reads job histories as workloads to replay.
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Task is one job of a trace.
+type Task struct {
+	Name string
+	// Submit counts from the trace's first task.
+	Submit time.Duration
+	// Runtime is how long it really ran. No policy may see it.
+	Runtime time.Duration
+	// Estimate is the time that its user asked for, or 0.
+	Estimate time.Duration
+	Cores    int
+	// Memory is the whole task's, in bytes, or 0 if the trace does not say.
+	Memory int64
+	GPUs   int
+}
+
+// Trace is a workload. Each row of its file is either a task or dropped.
+type Trace struct {
+	Format string
+	Rows   int
+	// Tasks is sorted by submit time, and ties keep the file's order.
+	Tasks []Task
+	// Dropped counts the rows that are not tasks, by reason.
+	Dropped map[string]int
+	// Notes tells of what was read otherwise than the file has it.
+	Notes []string
+}
+
+// The reasons for dropping a row.
+const (
+	noSubmit  = "no submit time"
+	noRuntime = "no runtime"
+	zeroTime  = "zero runtime"
+	noCores   = "no cores"
+)
+
+// unknown stands for a time that a row does not give.
+const unknown time.Duration = -1
+
+// add counts a row, and keeps it if it can be replayed.
+func (t *Trace) add(task Task) {
+	switch {
+	case task.Runtime < 0:
+		t.drop(noRuntime)
+	case task.Runtime == 0:
+		t.drop(zeroTime)
+	case task.Submit < 0:
+		t.drop(noSubmit)
+	case task.Cores <= 0:
+		t.drop(noCores)
+	default:
+		task.Name = strings.Clone(task.Name) // or it would keep the whole file in memory
+		task.Estimate, task.Memory, task.GPUs = max(task.Estimate, 0), max(task.Memory, 0), max(task.GPUs, 0)
+		t.Rows++
+		t.Tasks = append(t.Tasks, task)
+	}
+}
+
+func (t *Trace) drop(reason string) {
+	t.Rows++
+	t.Dropped[reason]++
+}
+
+// finish puts the tasks in order, starting at 0.
+func (t *Trace) finish() error {
+	if t.Rows == 0 {
+		return fmt.Errorf("it holds no jobs; %s", giveATrace)
+	}
+	if len(t.Tasks) == 0 {
+		return fmt.Errorf("none of its %d rows can be replayed (%s); a job needs a submit time, a runtime and a core", t.Rows, t.describeDropped())
+	}
+	slices.SortStableFunc(t.Tasks, func(a, b Task) int { return cmp.Compare(a.Submit, b.Submit) })
+	origin := t.Tasks[0].Submit
+	// Some converters fill the requested time with the runtime, which would let
+	// a policy see the future.
+	oracle := !slices.ContainsFunc(t.Tasks, func(task Task) bool { return task.Estimate != task.Runtime })
+	if oracle {
+		t.Notes = append(t.Notes, "every requested time repeats the true runtime, so policies get no estimates")
+	}
+	for i := range t.Tasks {
+		t.Tasks[i].Submit -= origin
+		if oracle {
+			t.Tasks[i].Estimate = 0
+		}
+	}
+	return nil
+}
+
+func (t *Trace) describeDropped() string {
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(t.Dropped)) {
+		parts = append(parts, fmt.Sprintf("%s: %d", reason, t.Dropped[reason]))
+	}
+	return strings.Join(parts, ", ")
+}
