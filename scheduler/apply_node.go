@@ -38,6 +38,7 @@ func (c *NodeJoined) apply(s *State, at Time) {
 func (c *NodeLost) apply(s *State, _ Time) {
 	n := s.nodes[c.Node]
 	s.alter(n, func() { n.State = Down })
+	n.Losses++
 }
 
 func (c *NodeSuspected) apply(s *State, _ Time) {

@@ -1,6 +1,9 @@
 package scheduler
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // NodeState is where a node stands in its life.
 type NodeState string
@@ -31,6 +34,8 @@ type Node struct {
 	Leased bool
 	// Since is when it was asked for or first joined.
 	Since Time
+	// Losses counts the times that its lease has ended.
+	Losses int
 	// Suspect says that gossip thinks it dead.
 	Suspect bool
 	// Closed is non-nil while it takes no new tasks.
@@ -85,6 +90,12 @@ func (n *Node) Run(id RunID) *Run {
 		}
 	}
 	return nil
+}
+
+// betweenFailures estimates the node's mean time between failures. A day without
+// one is assumed, so that a new node has a figure.
+func (n *Node) betweenFailures(now Time) time.Duration {
+	return (now.Sub(n.Since) + 24*time.Hour) / time.Duration(n.Losses+1)
 }
 
 // freeDevices returns the numbers of count GPUs that no run holds.

@@ -67,6 +67,10 @@ type Order struct {
 	To *Destination `json:"to,omitempty"`
 	// Keeper takes the run's checkpoints, once it has asked for one.
 	Keeper *Peer `json:"keeper,omitempty"`
+	// Saves is the number of the run's newest checkpoint.
+	Saves uint64 `json:"saves,omitempty"`
+	// BetweenFailures is how long the node is expected to last.
+	BetweenFailures time.Duration `json:"between_failures_ns"`
 	// Park numbers the task's park orders, so that a failure names its own.
 	Park int `json:"park,omitempty"`
 }
@@ -129,6 +133,10 @@ func (s *State) Order(run *Run, ticket func(RunID) Ticket) Order {
 	order := Order{
 		RunID: run.ID, Goal: run.Goal(), Ticket: ticket(run.ID), Spec: task.Spec, Member: task.Member,
 		Devices: run.Devices, TimeLeft: run.timeLeft, Park: task.parkOrders,
+		BetweenFailures: run.Node.betweenFailures(run.AssignedAt),
+	}
+	if len(task.Checkpoints) > 0 && task.Checkpoints[0].ID.RunID == run.ID {
+		order.Saves = task.Checkpoints[0].ID.Number
 	}
 	if keeper := s.nodes[run.Keeper]; keeper != nil {
 		order.Keeper = &Peer{keeper.ID, keeper.Address}

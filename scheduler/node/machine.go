@@ -1,0 +1,199 @@
+// Package node is the node's side of the protocol: orders, epochs, the lease and
+// the phases of a move. Like the scheduler's side it is pure. A Machine hears of
+// orders and of work that has ended, and says what to do next.
+package node
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/drover-sched/drover/scheduler"
+)
+
+const (
+	// renewalsPerLease lets a node miss three answers in a row.
+	renewalsPerLease = 4
+	// longestRetry is how soon a report that got no answer is sent again.
+	longestRetry = 250 * time.Millisecond
+)
+
+// Machine is one life of one node. Its times are on the node's own clock, which
+// counts through suspend.
+type Machine struct {
+	self scheduler.Report // who the node is, and its notice
+	runs []*run           // by id
+
+	ordered bool // it has had orders
+	number  uint64
+	keep    []scheduler.Keep
+
+	lease    Lease
+	renewed  scheduler.Time // Asked of the latest renewal
+	enforced scheduler.Time // the deadline that the guards are known to hold
+
+	news  bool           // the next report differs from the last
+	asked scheduler.Time // when the last report was sent
+	told  scheduler.Time // when the latest news was first sent
+	out   Effects
+}
+
+// Lease is the right to run tasks.
+type Lease struct {
+	Deadline scheduler.Time
+	Length   time.Duration
+}
+
+// Effects is what a node is to do now, in the order of the fields.
+type Effects struct {
+	// Lease is to be passed to the guards. Enforced then says that it has been.
+	Lease *Lease
+	// Abort names runs whose job is to end early. Its Done still follows.
+	Abort []scheduler.RunID
+	// Jobs are to run beside each other, and each answers with Done.
+	Jobs []Job
+	// Report is to be sent to the scheduler.
+	Report *scheduler.Report
+	// Wake is when to call Poll again if nothing happens before.
+	Wake scheduler.Time
+}
+
+// New returns the machine of the node that self describes, with the runs that an
+// earlier life left. Those are not touched until the scheduler has spoken.
+func New(self scheduler.Report, adopted []scheduler.RunID) *Machine {
+	m := &Machine{self: self, news: true}
+	for _, id := range adopted {
+		r := m.add(id)
+		r.adopted, r.alive, r.paused, r.frozen, r.report.State = true, true, true, true, scheduler.RunRunning
+	}
+	return m
+}
+
+func (m *Machine) search(id scheduler.RunID) (int, bool) {
+	return slices.BinarySearchFunc(m.runs, id, func(r *run, id scheduler.RunID) int {
+		return cmp.Or(cmp.Compare(r.report.Task, id.Task), cmp.Compare(r.report.Epoch, id.Epoch))
+	})
+}
+
+func (m *Machine) find(id scheduler.RunID) *run {
+	if i, ok := m.search(id); ok {
+		return m.runs[i]
+	}
+	return nil
+}
+
+func (m *Machine) add(id scheduler.RunID) *run {
+	r := &run{report: scheduler.RunReport{RunID: id, State: scheduler.RunPreparing}}
+	r.reported = r.report
+	i, _ := m.search(id)
+	m.runs = slices.Insert(m.runs, i, r)
+	return r
+}
+
+// Obey takes in orders, and reports whether they were news for this life.
+// A renewal counts only together with the orders that it came with.
+func (m *Machine) Obey(orders scheduler.Orders) bool {
+	if orders.Boot != m.self.Boot || orders.Number < m.number {
+		return false
+	}
+	m.ordered, m.number, m.keep = true, orders.Number, orders.Keep
+	for _, r := range m.runs {
+		r.listed = false
+	}
+	for _, order := range orders.Runs {
+		r := m.find(order.RunID)
+		if r == nil {
+			r = m.add(order.RunID)
+		}
+		r.obey(order)
+	}
+	if renewal := orders.Renewal; renewal != nil && renewal.Asked >= m.renewed && renewal.Asked <= m.asked {
+		m.renewed, m.self.Term = renewal.Asked, orders.Term
+		m.lease = Lease{renewal.Asked.Add(renewal.Lease), renewal.Lease}
+		m.out.Lease = &m.lease
+	}
+	return true
+}
+
+// Enforced says that the guards have the lease of the latest Effects. Any of them
+// may have frozen its task if the one before had run out, or nearly.
+func (m *Machine) Enforced(now scheduler.Time) {
+	if now.Add(m.lease.Length/renewalsPerLease) >= m.enforced {
+		for _, r := range m.runs {
+			r.frozen = true
+		}
+	}
+	m.enforced = m.lease.Deadline
+}
+
+// Ended says that a run's process has ended by itself. Exit is nil if it was
+// lost, and why then says how.
+func (m *Machine) Ended(id scheduler.RunID, exit *scheduler.Exit, why string) {
+	if r := m.find(id); r != nil && r.end == nil {
+		r.end = &ending{exit: exit, why: why}
+	}
+}
+
+// Notice asks the scheduler to take the node's tasks away.
+func (m *Machine) Notice(why string) {
+	m.self.Notice, m.news = why, true
+}
+
+// Lease returns the latest lease, which may have run out. It is zero before the first.
+func (m *Machine) Lease() Lease { return m.lease }
+
+// Keep returns the checkpoints that the node is to keep.
+func (m *Machine) Keep() []scheduler.Keep { return m.keep }
+
+// Evacuated reports whether no task is left that could leave or has news to tell.
+func (m *Machine) Evacuated() bool {
+	return !slices.ContainsFunc(m.runs, func(r *run) bool {
+		return r.job != none || r.end != nil || (r.listed && r.order.Spec.Mode != scheduler.None)
+	})
+}
+
+// Poll returns what follows from everything that the machine has heard.
+func (m *Machine) Poll(now scheduler.Time) Effects {
+	m.out.Wake = now.Add(time.Hour)
+	if m.ordered {
+		m.runs = slices.DeleteFunc(m.runs, func(r *run) bool { return !r.listed && r.job == none && !r.alive })
+		for _, r := range m.runs {
+			m.advance(r, now)
+			m.news = m.news || r.report != r.reported
+		}
+	}
+	m.report(now)
+	out := m.out
+	m.out = Effects{}
+	return out
+}
+
+func (m *Machine) wakeAt(t scheduler.Time) { m.out.Wake = min(m.out.Wake, t) }
+
+// report tells the news at once, and otherwise asks in time for a renewal.
+func (m *Machine) report(now scheduler.Time) {
+	if m.news || now >= m.reportDue() {
+		report := m.self
+		report.Asked = now
+		for _, r := range m.runs {
+			report.Runs, r.reported = append(report.Runs, r.report), r.report
+		}
+		if m.news {
+			m.told = now
+		}
+		m.out.Report, m.asked, m.news = &report, now, false
+	}
+	m.wakeAt(m.reportDue())
+}
+
+func (m *Machine) reportDue() scheduler.Time {
+	if m.lease.Length == 0 {
+		return m.asked.Add(longestRetry)
+	}
+	retry := m.asked.Add(min(longestRetry, m.lease.Length/10))
+	if m.renewed < m.told {
+		return retry
+	}
+	// A long lease from a server that stops is no reason to be slow to find the next.
+	return max(retry, m.renewed.Add(min(m.lease.Length/renewalsPerLease, 5*time.Second)))
+}

@@ -1,0 +1,248 @@
+package node
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/drover-sched/drover/scheduler"
+)
+
+// run is what the machine knows of one run.
+type run struct {
+	order  scheduler.Order
+	listed bool // the latest orders name it
+
+	report, reported scheduler.RunReport
+
+	job     Op
+	aborted bool
+	retryAt scheduler.Time
+
+	adopted        bool // an earlier life left it, and no order has named it since
+	alive          bool // it has a process or a directory
+	paused, frozen bool // it may be
+	parked         bool
+	end            *ending
+
+	tried   scheduler.Epoch // the grant that it last tried to send for
+	handed  scheduler.Epoch // the open grant whose last frame may have left
+	figures *scheduler.MoveFigures
+
+	saves    uint64
+	lastSave scheduler.Time
+}
+
+// ending is how a process ended: with an exit status, or lost for a reason.
+type ending struct {
+	exit *scheduler.Exit
+	why  string
+}
+
+func (r *run) obey(order scheduler.Order) {
+	var grant scheduler.Epoch
+	if order.To != nil {
+		grant = order.To.Epoch
+	}
+	switch {
+	case r.adopted:
+		// How far the earlier life's move had come is unknown.
+		r.tried, r.handed, r.saves = grant, grant, order.Saves
+	case r.handed != grant && order.Goal != scheduler.GoalRelease:
+		r.handed = 0 // the grant was withdrawn
+	}
+	r.order, r.listed, r.adopted = order, true, false
+}
+
+// advance gives a run its next job, or ends one that its order no longer wants.
+func (m *Machine) advance(r *run, now scheduler.Time) {
+	if r.job != none {
+		if !r.aborted && r.overtaken() {
+			r.aborted = true
+			m.out.Abort = append(m.out.Abort, r.report.RunID)
+		}
+		return
+	}
+	op := m.next(r, now)
+	if op == none {
+		return
+	}
+	if now < r.retryAt {
+		m.wakeAt(r.retryAt)
+		return
+	}
+	job := Job{Op: op, Run: r.report.RunID, Order: r.order}
+	switch op {
+	case Send:
+		r.tried = r.order.To.Epoch
+	case Thaw:
+		r.frozen = false // before the job, since the lease can run out again meanwhile
+	case Save, Park:
+		r.saves++
+		job.Generation = scheduler.GenerationID{RunID: job.Run, Number: r.saves}
+	case Deliver:
+		job.Exit = r.end.exit
+	}
+	r.job = op
+	m.out.Jobs = append(m.out.Jobs, job)
+}
+
+// overtaken reports whether the run's job is no longer what its order asks for.
+func (r *run) overtaken() bool {
+	goal := r.order.Goal
+	switch {
+	case r.job == Discard:
+		return false
+	case !r.listed:
+		return true
+	}
+	switch r.job {
+	case Start:
+		return goal == scheduler.GoalStop
+	case Receive:
+		return goal == scheduler.GoalRefuse
+	case Send:
+		return goal != scheduler.GoalRelease && (goal != scheduler.GoalSend || r.order.To.Epoch != r.tried)
+	case Save, Park:
+		return goal == scheduler.GoalStop
+	}
+	return false
+}
+
+// next chooses the job of a run that has none, and settles what needs no job.
+func (m *Machine) next(r *run, now scheduler.Time) Op {
+	// Only a task that waits for its node can never have a second copy elsewhere.
+	mayRun := now < m.enforced || (r.listed && r.order.Spec.OnNodeLoss == scheduler.Wait)
+	switch {
+	case !r.listed:
+		return Discard
+	case r.report.State == scheduler.RunPreparing:
+		return r.begin(mayRun)
+	case r.report.State != scheduler.RunRunning:
+		return none
+	case r.order.Goal == scheduler.GoalRelease:
+		r.report.Figures = r.figures
+		return r.leave(scheduler.RunReleased)
+	case r.handed != 0:
+		return none // the destination may run it, and only the scheduler can know
+	case r.parked:
+		return r.leave(scheduler.RunParked)
+	case r.end != nil:
+		return r.conclude()
+	case r.order.Goal == scheduler.GoalHold && r.tried != r.order.To.Epoch:
+		r.tried, r.report.FailedMove, r.report.Why = r.order.To.Epoch, r.order.To.Epoch, "it was called off"
+	}
+	if !mayRun {
+		return none
+	}
+	return m.steer(r, now)
+}
+
+// begin starts a run that has no process yet.
+func (r *run) begin(mayRun bool) Op {
+	switch goal := r.order.Goal; {
+	case goal == scheduler.GoalRefuse || goal == scheduler.GoalStop:
+		r.report.State, r.report.Why = scheduler.RunDead, "it was called off"
+	case goal != scheduler.GoalStart && goal != scheduler.GoalReceive:
+		r.report.State, r.report.Why = scheduler.RunDead, "its node no longer has it"
+	case mayRun && goal == scheduler.GoalStart:
+		return Start
+	case mayRun:
+		return Receive
+	}
+	return none
+}
+
+// leave reports a state once nothing of the run is left.
+func (r *run) leave(state scheduler.RunState) Op {
+	if r.alive {
+		return Release
+	}
+	r.report.State = state
+	return none
+}
+
+// conclude deals with a process that has ended.
+func (r *run) conclude() Op {
+	exit := r.end.exit
+	switch {
+	case exit == nil:
+		if !r.alive {
+			r.report.Why = r.end.why
+		}
+		return r.leave(scheduler.RunDead)
+	case exit.Limit != "" || r.order.Goal == scheduler.GoalStop || !slices.Contains(r.order.Spec.CheckpointCodes, exit.Code):
+		return Deliver
+	}
+	if to := r.order.To; to != nil {
+		r.tried, r.report.FailedMove, r.report.Why = to.Epoch, to.Epoch, "the task ended first"
+	}
+	return r.checkpoint(Park)
+}
+
+// steer chooses the job of a run whose process is alive and may run.
+func (m *Machine) steer(r *run, now scheduler.Time) Op {
+	switch order := r.order; {
+	case order.Goal == scheduler.GoalStop:
+		return Stop
+	case r.frozen:
+		return Thaw
+	case r.paused:
+		return Resume
+	case order.Goal == scheduler.GoalSend && r.tried != order.To.Epoch:
+		return Send
+	case order.Goal == scheduler.GoalPark && r.report.FailedPark != order.Park:
+		return r.checkpoint(Park)
+	case order.To != nil:
+		return none
+	}
+	interval := r.interval()
+	if interval == 0 {
+		return none
+	}
+	if due := r.lastSave.Add(interval); now < due {
+		m.wakeAt(due)
+		return none
+	}
+	return r.checkpoint(Save)
+}
+
+// checkpoint returns op once the run has a keeper. Short tasks never ask for one.
+func (r *run) checkpoint(op Op) Op {
+	r.report.WantsKeeper = true
+	if r.order.Keeper == nil {
+		return none
+	}
+	return op
+}
+
+const (
+	// firstInterval passes before the cost of a checkpoint is known.
+	firstInterval    = 10 * time.Minute
+	shortestInterval = time.Minute
+)
+
+// interval returns the time between a run's checkpoints, or 0 if it takes none.
+// Unless the user chose, it is Daly's optimum for the last checkpoint's cost and
+// the node's mean time between failures.
+func (r *run) interval() time.Duration {
+	spec, last := r.order.Spec, r.report.Saved
+	switch {
+	case spec.Every > 0 || spec.Mode == scheduler.None || spec.OnNodeLoss != scheduler.Resume:
+		return spec.Every
+	case last == nil:
+		return firstInterval
+	}
+	return max(Daly(last.Total, r.order.BetweenFailures), shortestInterval)
+}
+
+// Daly returns the computing time between checkpoints that loses the least, given
+// the cost of one and the mean time between failures.
+func Daly(cost, betweenFailures time.Duration) time.Duration {
+	c, m := float64(cost), float64(betweenFailures)
+	if c >= 2*m {
+		return betweenFailures
+	}
+	x := c / (2 * m)
+	return time.Duration(math.Sqrt(2*c*m)*(1+math.Sqrt(x)/3+x/9) - c)
+}
