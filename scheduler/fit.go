@@ -1,6 +1,9 @@
 package scheduler
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // FirstFit places a task on the first of the nodes that has room for all of it.
 // A task that may span takes the free cores of the first nodes, if no single
@@ -49,6 +52,41 @@ func (s *Spec) part(rest, room Resources) Resources {
 		cores = int(min(int64(cores), room.Memory/perCore))
 	}
 	return Resources{Cores: cores, Memory: int64(cores) * perCore}
+}
+
+// CoresOn returns how many of a node's cores the run holds.
+func (r *Run) CoresOn(n *Node) int {
+	for _, share := range r.Place {
+		if share.Node == n.ID {
+			return share.Cores
+		}
+	}
+	return 0
+}
+
+// WouldMakeRoom reports whether a task would fit in a run's pool if the run left.
+func (s *State) WouldMakeRoom(r *Run, t *Task) bool {
+	pool, rest := r.Node.Pool, t.Spec.Needs
+	if pool.FreeCores+r.Task.Spec.Needs.Cores < rest.Cores {
+		return false
+	}
+	take := func(n *Node, room Resources) bool {
+		if n.Open() && n.Suits(t) {
+			rest = rest.minus(t.Spec.part(rest, room))
+		}
+		return rest.Cores == 0
+	}
+	for _, share := range r.Place {
+		if n := s.nodes[share.Node]; take(n, n.Free.plus(share.Resources)) {
+			return true
+		}
+	}
+	for n := range pool.WithRoom() {
+		if !slices.Contains(n.Runs, r) && take(n, n.Free) {
+			return true
+		}
+	}
+	return false
 }
 
 // vmsFor returns the shares of the new VMs that rest would need, or nil if the

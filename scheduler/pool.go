@@ -38,6 +38,9 @@ func (p *Price) Billed(held time.Duration) time.Duration {
 	return held
 }
 
+// Egress returns the price of sending so many bytes out of the pool.
+func (p *Price) Egress(bytes int64) float64 { return p.PerEgressGB * float64(bytes) / 1e9 }
+
 // VMSpec describes the VMs that a pool leases.
 type VMSpec struct {
 	Host Host `json:"host"`
@@ -123,6 +126,11 @@ func (p *Pool) Spent(until Time) float64 {
 		spent += p.rent(node, until)
 	}
 	return spent
+}
+
+// AtMinimum reports whether the pool would keep its VMs even if they were empty.
+func (p *Pool) AtMinimum() bool {
+	return p.VMs != nil && p.VMs.Min > 0 && p.Leased-p.releasing <= p.VMs.Min
 }
 
 // headroom returns how many more VMs the pool's size limit allows.

@@ -26,6 +26,9 @@ type queueing struct {
 	fitsAt uint64 // the Core.shape at which it was last found to fit somewhere
 }
 
+// Rank returns what the queue policy gave as the task's rank when it last entered the queue.
+func (t *Task) Rank() int64 { return t.queueing.rank }
+
 func (t *Task) waiter() waiter { return waiter{t.Spec.Priority, t.queueing.rank, t.ID, t} }
 
 // requeue puts a task in the queue or takes it out, as its state now demands.

@@ -1,6 +1,9 @@
 package scheduler
 
-import "iter"
+import (
+	"iter"
+	"math"
+)
 
 // Round is a policy's view of one step, and its only way to act. A proposal that
 // is valid takes effect at once; one that is not returns false and changes nothing.
@@ -30,6 +33,28 @@ func (r *Round) Queue() iter.Seq[*Task] {
 				return
 			}
 			t = r.c.next(&at)
+		}
+	}
+}
+
+// Priorities yields the part of Queue that has each priority, highest first.
+func (r *Round) Priorities() iter.Seq[iter.Seq[*Task]] {
+	return func(yield func(iter.Seq[*Task]) bool) {
+		for first := r.Head(); first != nil; {
+			priority := first.Spec.Priority
+			class := func(yield func(*Task) bool) {
+				for t := first; t != nil && t.Spec.Priority == priority; {
+					at := t.waiter()
+					if !yield(t) {
+						return
+					}
+					t = r.c.next(&at)
+				}
+			}
+			if !yield(class) {
+				return
+			}
+			first = r.c.next(&waiter{priority: priority, rank: math.MaxInt64, id: math.MaxUint64})
 		}
 	}
 }

@@ -1,0 +1,12 @@
+package policy
+
+import "github.com/drover-sched/drover/scheduler"
+
+func useFirstFit(p *scheduler.Policy, _ Options) { p.Place = firstFit{} }
+
+// firstFit takes the lowest-numbered nodes that have room.
+type firstFit struct{}
+
+func (firstFit) Pick(t *scheduler.Task, pool *scheduler.Pool) scheduler.Placement {
+	return scheduler.FirstFit(t, pool.WithRoom())
+}

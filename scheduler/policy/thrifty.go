@@ -1,0 +1,111 @@
+package policy
+
+import (
+	"time"
+
+	"github.com/drover-sched/drover/scheduler"
+)
+
+func useHoldOnly(p *scheduler.Policy, o Options) { p.Order = &holder{hold: o.Hold} }
+
+func useThriftyUnparked(p *scheduler.Policy, o Options) {
+	mover := newMover(o)
+	p.Order, p.Rebalance = &holder{hold: o.Hold, mover: mover}, mover
+}
+
+func useThrifty(p *scheduler.Policy, o Options) {
+	mover := newMover(o)
+	p.Order, p.Rebalance = &holder{hold: o.Hold, mover: mover, parks: true}, mover
+}
+
+// holder gives each task a budget of waiting, and rents only for a task that is
+// due: one whose budget is gone. Room at home goes to due tasks, then to rented
+// tasks that are worth moving, and then to those that could still wait.
+type holder struct {
+	hold  time.Duration
+	mover *mover // nil if tasks never move
+	parks bool
+}
+
+// budget returns how much longer a task may wait, its present wait aside. Each
+// park has cost it the time to restore.
+func (h *holder) budget(t *scheduler.Task) time.Duration {
+	left := h.hold - t.Waited
+	if h.parks && t.Parks > 0 {
+		left -= time.Duration(t.Parks) * h.parkDelay(t)
+	}
+	return left
+}
+
+func (h *holder) parkDelay(t *scheduler.Task) time.Duration {
+	return h.mover.forecast(t, scheduler.Private).Delay
+}
+
+// Rank is when the task is due. One that has overdrawn its budget, as after the
+// loss of a node, goes back to where it stood.
+func (h *holder) Rank(t *scheduler.Task) int64 { return int64(t.QueuedAt.Add(h.budget(t))) }
+
+func (h *holder) Dispatch(r *scheduler.Round) {
+	if !h.startDue(r) || r.Head() == nil {
+		return
+	}
+	if h.mover != nil {
+		h.mover.Rebalance(r)
+	}
+	for t := r.Head(); t != nil && r.Start(t, r.FitHome(t), whyHome); {
+		t = r.Head()
+	}
+	for class := range r.Priorities() {
+		for t := range class {
+			r.WakeAt(scheduler.Time(t.Rank()))
+			break
+		}
+	}
+}
+
+// startDue serves the due tasks, and reports whether none is left. As in fcfs,
+// nothing overtakes one that fits nowhere.
+func (h *holder) startDue(r *scheduler.Round) bool {
+	why := whyRented
+	if h.hold > 0 {
+		why = "it had waited for its whole hold and no private node had room"
+	}
+	for class := range r.Priorities() {
+		for t := range class {
+			if scheduler.Time(t.Rank()) > r.Now() {
+				break
+			}
+			if !r.Start(t, r.FitHome(t), whyHome) && !h.parkFor(r, t) && !r.Rent(t, why) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// parkFor makes room at home for a due task, by parking the task with the most
+// budget left among those that can afford it and would free enough.
+func (h *holder) parkFor(r *scheduler.Round, due *scheduler.Task) bool {
+	if !h.parks || h.hold == 0 {
+		return false
+	}
+	var victim *scheduler.Task
+	var most time.Duration
+	for _, pool := range r.State().Pools() {
+		if pool.Rented || !due.Spec.Allows(pool.ID) {
+			continue
+		}
+		for t := range pool.Tasks() {
+			left := h.budget(t)
+			if left < most || (left == most && (victim == nil || victim.ID < t.ID)) {
+				continue
+			}
+			// One that was placed this instant stays, or two could swap for ever.
+			if t.Movable(r.Now()) && t.Run.AssignedAt < r.Now() && t.Spec.Priority <= due.Spec.Priority &&
+				left > h.parkDelay(t) && r.State().WouldMakeRoom(t.Run, due) {
+				victim, most = t, left
+			}
+		}
+	}
+	return victim != nil && r.Park(victim, due, "it can afford to wait, and a task that cannot needed its room")
+}
