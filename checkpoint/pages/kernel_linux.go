@@ -1,0 +1,64 @@
+package pages
+
+import (
+	"os"
+	"runtime"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/drover-sched/drover/checkpoint/control"
+)
+
+// From linux/fs.h, which x/sys does not cover.
+const (
+	pagemapScan      = 0xC0606610
+	scanWPMatching   = 1 << 0
+	scanCheckWPAsync = 1 << 1
+	pageIsWritten    = 1 << 1
+)
+
+// scanArg is struct pm_scan_arg.
+type scanArg struct {
+	size, flags, start, end, walkEnd, vec, vecLen, maxPages       uint64
+	categoryInverted, categoryMask, categoryAnyOfMask, returnMask uint64
+}
+
+// takeWritten calls found for the addresses that the worker has written since
+// the last call, and protects them again in the same atomic step.
+func takeWritten(memory control.Memory, buffer []pageRegion, found func(pageRegion)) error {
+	var pinner runtime.Pinner
+	pinner.Pin(&buffer[0])
+	defer pinner.Unpin()
+	hostPage := uint64(os.Getpagesize())
+	arg := scanArg{
+		size:  uint64(unsafe.Sizeof(scanArg{})),
+		flags: scanWPMatching | scanCheckWPAsync,
+		start: memory.Address,
+		end:   memory.Address + (uint64(memory.Size)+hostPage-1)/hostPage*hostPage,
+		vec:   uint64(uintptr(unsafe.Pointer(&buffer[0]))), vecLen: uint64(len(buffer)),
+		categoryMask: pageIsWritten, returnMask: pageIsWritten,
+	}
+	for ; arg.start < arg.end; arg.start = arg.walkEnd {
+		n, _, errno := unix.Syscall(unix.SYS_IOCTL, memory.Pagemap.Fd(), pagemapScan, uintptr(unsafe.Pointer(&arg)))
+		if errno != 0 {
+			return os.NewSyscallError("PAGEMAP_SCAN", errno)
+		}
+		for _, region := range buffer[:n] {
+			found(region)
+		}
+		if arg.walkEnd <= arg.start {
+			return control.ErrExited
+		}
+	}
+	return nil
+}
+
+// collapse backs an aligned block with one huge page, which is several times
+// cheaper than faulting in its small pages. It is only an optimisation.
+func collapse(block []byte) {
+	// The kernel does not collapse a block that is wholly absent.
+	if unix.Madvise(block[:Size], unix.MADV_POPULATE_WRITE) == nil {
+		_ = unix.Madvise(block, unix.MADV_COLLAPSE)
+	}
+}
