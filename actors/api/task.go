@@ -1,0 +1,200 @@
+package api
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drover-sched/drover/scheduler"
+)
+
+// Task is the status of a task or of an array.
+type Task struct {
+	ID   scheduler.TaskID `json:"id"`
+	Name string           `json:"name"`
+	// State is what scheduler.Task.Status says. For an array see [Summarize].
+	State string `json:"state"`
+	// Node is where it runs or ended.
+	Node  scheduler.NodeID `json:"node"`
+	Moves int              `json:"moves"`
+	// ExitCode is null unless a process has given the task its outcome.
+	ExitCode *int `json:"exit_code"`
+	// Why explains an outcome other than success.
+	Why      string `json:"why,omitempty"`
+	Parks    int    `json:"parks"`
+	Failures int    `json:"failures"`
+
+	SubmittedAt scheduler.Time `json:"submitted_at_ns"`
+	// EndedAt is 0 until it has ended.
+	EndedAt  scheduler.Time         `json:"ended_at_ns,omitempty"`
+	Waited   time.Duration          `json:"waited_ns"`
+	Worked   time.Duration          `json:"worked_ns"`
+	LastMove *scheduler.MoveFigures `json:"last_move,omitempty"`
+	// Checkpoints holds the good generations, newest first.
+	Checkpoints []scheduler.Generation `json:"checkpoints,omitempty"`
+	// Spec is left out of the tasks inside an array's status, which share its own.
+	Spec *scheduler.Spec `json:"spec,omitempty"`
+
+	// Array and Member are set for a task of an array.
+	Array  scheduler.TaskID  `json:"array,omitempty"`
+	Member *scheduler.Member `json:"member,omitempty"`
+
+	// Counts, by state, Tasks and MaxFailures are set for an array.
+	Counts      map[string]int `json:"counts,omitempty"`
+	Tasks       []Task         `json:"tasks,omitempty"`
+	MaxFailures int            `json:"max_failures,omitempty"`
+}
+
+// Succeeded reports whether the task, or every task of the array, succeeded.
+func (t *Task) Succeeded() bool { return t.State == string(scheduler.Succeeded) }
+
+// Members returns an array's tasks, or the task itself.
+func (t *Task) Members() []Task {
+	if t.Tasks == nil {
+		return []Task{*t}
+	}
+	return t.Tasks
+}
+
+// describe shares with the state only what never changes.
+func describe(t *scheduler.Task, now scheduler.Time) Task {
+	task := Task{
+		ID: t.ID, Name: t.Spec.Name, State: t.Status(), Moves: t.Moves, Parks: t.Parks, Failures: t.Failures,
+		SubmittedAt: t.SubmittedAt, EndedAt: t.EndedAt, Waited: t.Waited, Worked: t.Work(now), LastMove: t.LastMove,
+		Checkpoints: append([]scheduler.Generation(nil), t.Checkpoints...), Spec: t.Spec, Member: t.Member,
+	}
+	if t.Array != nil {
+		task.Array = t.Array.ID
+	}
+	switch {
+	case t.End != nil:
+		task.Node, task.Why = t.End.Node, t.End.Why
+		if t.End.Exit != nil {
+			task.ExitCode = new(t.End.Exit.Code)
+		}
+	case t.Run != nil:
+		task.Node = t.Run.Node.ID
+	default:
+		task.Waited += max(now.Sub(t.QueuedAt), 0)
+	}
+	return task
+}
+
+// Summarize returns the status of the array that has these tasks, and takes them
+// over. An array is pending until a task starts and running until all have ended.
+// Then it is failed if any failed or timed out, or else cancelled if any was.
+func Summarize(tasks []Task) Task {
+	first := tasks[0]
+	array := Task{ID: first.Array, Name: first.Name, Spec: first.Spec, SubmittedAt: first.SubmittedAt, Counts: map[string]int{}, Tasks: tasks}
+	ended := 0
+	for i := range tasks {
+		t := &tasks[i]
+		t.Spec = nil
+		array.Counts[t.State]++
+		array.Moves += t.Moves
+		array.Parks += t.Parks
+		array.Failures += t.Failures
+		array.Waited = max(array.Waited, t.Waited)
+		array.Worked += t.Worked
+		if t.EndedAt != 0 {
+			ended++
+			array.EndedAt = max(array.EndedAt, t.EndedAt)
+		}
+	}
+	succeeded, cancelled := array.Counts[string(scheduler.Succeeded)], array.Counts[string(scheduler.Cancelled)]
+	switch {
+	case array.Counts["pending"] == len(tasks):
+		array.State = "pending"
+	case ended < len(tasks):
+		array.State, array.EndedAt = "running", 0
+	case succeeded == ended:
+		array.State = string(scheduler.Succeeded)
+	case succeeded+cancelled == ended:
+		array.State = string(scheduler.Cancelled)
+	default:
+		array.State = string(scheduler.Failed)
+	}
+	return array
+}
+
+func describeAll(tasks []*scheduler.Task) []Task {
+	described, now := make([]Task, len(tasks)), now()
+	for i, t := range tasks {
+		described[i] = describe(t, now)
+	}
+	return described
+}
+
+func statusOf(state *scheduler.State, id scheduler.TaskID) (Task, error) {
+	if array := state.Array(id); array != nil {
+		status := Summarize(describeAll(array.Tasks))
+		status.MaxFailures = array.MaxFailures
+		return status, nil
+	}
+	if t := state.Task(id); t != nil {
+		return describe(t, now()), nil
+	}
+	return Task{}, noSuchTask(id)
+}
+
+func (s *service) tasks(w http.ResponseWriter, _ *http.Request) error {
+	var tasks []Task
+	s.Cluster.View(func(state *scheduler.State) { tasks = describeAll(state.Tasks()) })
+	return reply(w, tasks, nil)
+}
+
+func (s *service) status(w http.ResponseWriter, r *http.Request) error {
+	id, err := taskID(r)
+	if err != nil {
+		return err
+	}
+	status, err := view(s.Cluster, func(state *scheduler.State) (Task, error) { return statusOf(state, id) })
+	return reply(w, status, err)
+}
+
+func (s *service) wait(w http.ResponseWriter, r *http.Request) error {
+	id, err := taskID(r)
+	if err != nil {
+		return err
+	}
+	err = s.await(r.Context(), nil, func() (bool, error) {
+		return view(s.Cluster, func(state *scheduler.State) (bool, error) {
+			if array := state.Array(id); array != nil {
+				return array.Ended == len(array.Tasks), nil
+			}
+			t, err := oneTask(state, id)
+			return err == nil && t.End != nil, err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return s.status(w, r)
+}
+
+func (s *service) cancel(w http.ResponseWriter, r *http.Request) error {
+	id, err := taskID(r)
+	if err != nil {
+		return err
+	}
+	event := &scheduler.Cancel{ID: id}
+	if err := s.Cluster.Do(r.Context(), event); err != nil {
+		return err
+	}
+	if event.Err != nil {
+		return refused(event.Err, http.StatusConflict)
+	}
+	return s.status(w, r)
+}
+
+// Tally words an array's counts: "3 running, 97 succeeded".
+func (t *Task) Tally() string {
+	var parts []string
+	for _, state := range slices.Sorted(maps.Keys(t.Counts)) {
+		parts = append(parts, fmt.Sprint(t.Counts[state], " ", state))
+	}
+	return strings.Join(parts, ", ")
+}

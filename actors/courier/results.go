@@ -1,0 +1,68 @@
+package courier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/drover-sched/drover/actors/api"
+	"github.com/drover-sched/drover/checkpoint/files"
+	"github.com/drover-sched/drover/scheduler"
+)
+
+// Results delivers the task's declared outputs from dir or, if it has none, all
+// of dir. Of a task in a shared directory it only checks the outputs.
+func (c *Courier) Results(ctx context.Context, order scheduler.Order, dir string) error {
+	if order.Spec.Cwd == "" && !isEmpty(dir) {
+		if err := c.deliverResults(ctx, order, dir); err != nil {
+			return fmt.Errorf("deliver the results: %w", err)
+		}
+	}
+	for _, output := range order.Spec.Outputs {
+		// Patterns were checked when the task was submitted.
+		if matches, _ := fs.Glob(os.DirFS(dir), path.Clean(strings.TrimPrefix(output, "/"))); matches == nil {
+			return fmt.Errorf("%w: the task left no %q; check the name, and `drover logs %d`", ErrMissingOutput, output, order.Task)
+		}
+	}
+	return nil
+}
+
+func isEmpty(dir string) bool {
+	f, err := os.Open(dir)
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	defer f.Close()
+	_, err = f.Readdirnames(1)
+	return errors.Is(err, io.EOF)
+}
+
+func (c *Courier) deliverResults(ctx context.Context, order scheduler.Order, dir string) (err error) {
+	var keep files.Filter
+	if len(order.Spec.Outputs) > 0 {
+		if keep, err = files.Only(order.Spec.Outputs...); err != nil {
+			return err
+		}
+	}
+	var delivered sync.Map
+	deliver := func(ctx context.Context, server string) error {
+		if _, done := delivered.Load(server); done {
+			return nil
+		}
+		put := request(order, http.MethodPut, "results")
+		put.Stream = func(w io.Writer) error { return api.PackResults(ctx, w, dir, keep) }
+		err := c.caller.Call(ctx, server, put, nil)
+		if err == nil {
+			delivered.Store(server, true)
+		}
+		return err
+	}
+	return persist(ctx, func() error { return api.Spread(ctx, c.servers(), deliver) })
+}
