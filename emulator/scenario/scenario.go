@@ -1,0 +1,110 @@
+// Package scenario is the file that describes an experiment to both the emulator
+// and the simulator: nodes, pools, link, workload and policy.
+//
+// A [Scenario] is what the user wrote, and flags override its fields.
+// [Scenario.Resolve] checks it and returns the [Experiment] to run.
+package scenario
+
+import (
+	_ "embed"
+	"path/filepath"
+
+	"github.com/drover-sched/drover/actors/config"
+	"github.com/drover-sched/drover/internal/units"
+	"github.com/drover-sched/drover/internal/yamlfile"
+	"github.com/drover-sched/drover/scheduler"
+)
+
+// Scenario is a scenario file. Its times are the trace's own, before any speed-up.
+type Scenario struct {
+	Policy string         `yaml:"policy"`
+	Hold   units.Duration `yaml:"hold"`
+	Seed   uint64         `yaml:"seed"`
+
+	// Private is the number of nodes in the pool "private". If neither it nor an
+	// owned pool gives one, there are enough for the workload's mean load.
+	Private *int `yaml:"private"`
+	// Public is the most nodes of each rented pool. Nil leaves that to the pools,
+	// and 0 rents nothing.
+	Public *int `yaml:"public"`
+	// Pools describes the nodes. An owned pool has Min of them. The pools "private"
+	// and, if no other is rented, "public" are there even if left out.
+	Pools []config.Pool `yaml:"pools"`
+	// Link is the rate of the network that moves cross; 0 sets no limit.
+	Link units.Rate `yaml:"link"`
+	// Delay is how long a simulated move takes when none has been measured.
+	Delay *units.Duration `yaml:"delay"`
+
+	Workload Workload `yaml:"workload"`
+}
+
+// Workload is a trace, groups of tasks, or both.
+type Workload struct {
+	Trace string  `yaml:"trace"`
+	Tasks []Group `yaml:"tasks"`
+	// First keeps only that many of the earliest tasks; 0 keeps all.
+	First int `yaml:"first"`
+	// Speedup divides all times when the workload is emulated.
+	Speedup float64 `yaml:"speedup"`
+	// Footprint applies to each task whose group does not give its own.
+	Footprint `yaml:",inline"`
+}
+
+// Footprint is what a move of a task has to carry. Zero means that it is not known.
+type Footprint struct {
+	State Range[units.Size] `yaml:"state"`
+	// Hot is how much of the state the task rewrites, and DirtyRate how much of
+	// that in a second of real time.
+	Hot       units.Size `yaml:"hot"`
+	DirtyRate units.Size `yaml:"dirty_rate"`
+}
+
+// Group is one task, or Count of them drawn from the seed.
+type Group struct {
+	Name  string `yaml:"name"`
+	Count int    `yaml:"count"`
+	// Submit is when the first arrives. The others follow at random, Gap apart on average.
+	Submit units.Duration `yaml:"submit"`
+	Gap    units.Duration `yaml:"gap"`
+
+	Runtime  Range[units.Duration] `yaml:"runtime"`
+	Estimate units.Duration        `yaml:"estimate"`
+	Cores    Range[Count]          `yaml:"cores"`
+	Memory   units.Size            `yaml:"memory"`
+	GPUs     int                   `yaml:"gpus"`
+
+	Priority int                `yaml:"priority"`
+	Labels   map[string]string  `yaml:"labels"`
+	Pools    []scheduler.PoolID `yaml:"pools"`
+	// Pinned tasks take no checkpoints, and so never move.
+	Pinned    bool `yaml:"pinned"`
+	Footprint `yaml:",inline"`
+}
+
+// Default returns a scenario that lacks only a workload.
+func Default() Scenario { return Scenario{Policy: "fcfs-fr", Seed: 1, Workload: Workload{Speedup: 1}} }
+
+// Load reads a scenario file over the defaults. A trace's path counts from the file's folder.
+func Load(path string) (Scenario, error) {
+	s := Default()
+	if err := yamlfile.Load(path, &s); err != nil {
+		return Scenario{}, err
+	}
+	if trace := s.Workload.Trace; trace != "" && !filepath.IsAbs(trace) {
+		s.Workload.Trace = filepath.Join(filepath.Dir(path), trace)
+	}
+	return s, nil
+}
+
+//go:embed builtin.yaml
+var builtin []byte
+
+// Builtin returns the scenario that runs when none is named: three bursts on a
+// dozen nodes, in about 25 s.
+func Builtin() Scenario {
+	s := Default()
+	if err := yamlfile.Decode(builtin, &s); err != nil {
+		panic(err)
+	}
+	return s
+}
