@@ -12,6 +12,8 @@ type Orders struct {
 	Term   uint64  `json:"term"`
 	Runs   []Order `json:"runs,omitempty"`
 	Keep   []Keep  `json:"keep,omitempty"`
+	// Lease is that of the node's pool.
+	Lease time.Duration `json:"lease_ns"`
 	// Renewal is set when the orders answer a report.
 	Renewal *Renewal `json:"renewal,omitempty"`
 }
@@ -106,7 +108,7 @@ type Keep struct {
 
 // Orders returns what a node should be doing. The caller numbers them.
 func (s *State) Orders(n *Node, ticket func(RunID) Ticket) Orders {
-	orders := Orders{Boot: n.Boot, Term: s.Term}
+	orders := Orders{Boot: n.Boot, Term: s.Term, Lease: n.Pool.Lease}
 	for _, run := range n.Runs {
 		if run.Node == n {
 			orders.Runs = append(orders.Runs, s.Order(run, ticket))
