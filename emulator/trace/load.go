@@ -68,8 +68,16 @@ func readText(file io.Reader) (string, error) {
 }
 
 func parse(text string) (*Trace, error) {
-	t := &Trace{Dropped: map[string]int{}}
-	if err := t.readSWF(text); err != nil {
+	t := newTrace()
+	var err error
+	if strings.HasPrefix(strings.TrimSpace(text), "{") {
+		err = t.readBatsim(text)
+	} else if header, body := findHeader(text); header != nil {
+		err = t.readTable(header, body)
+	} else {
+		err = t.readSWF(text)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return t, t.finish()

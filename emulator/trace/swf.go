@@ -30,7 +30,13 @@ func (t *Trace) readSWF(text string) error {
 			continue
 		}
 		task, err := swfTask(line)
-		if err != nil {
+		switch {
+		case err == nil:
+		case t.Rows == 0 && strings.Contains(line, "JobID"):
+			return fmt.Errorf("line %d: sacct cuts long values short in this layout; %s", number, sacctRemedy)
+		case t.Rows == 0 && (line[0] < '0' || line[0] > '9' || !strings.ContainsAny(line, " \t")):
+			return fmt.Errorf("line %d: %.40q is neither an SWF job nor a header with the columns submit and runtime; %s", number, line, giveATrace)
+		default:
 			return fmt.Errorf("line %d: %w; correct the line or begin it with ;", number, err)
 		}
 		t.add(task)
@@ -55,7 +61,7 @@ func swfTask(line string) (Task, error) {
 	read := func(indexes ...int) (value float64) {
 		for _, i := range indexes {
 			var bad error
-			if value, bad = strconv.ParseFloat(fields[i], 64); bad != nil || !(math.Abs(value) < 4e9) {
+			if value, bad = strconv.ParseFloat(fields[i], 64); bad != nil || !(math.Abs(value) < maxNumber) {
 				err = fmt.Errorf("field %d is %.40q, which is not a number below 4e9", i+1, fields[i])
 				return 0
 			}
@@ -72,7 +78,7 @@ func swfTask(line string) (Task, error) {
 		Runtime:  seconds(read(swfRuntime)),
 		Estimate: seconds(read(swfAskedTime)),
 		Cores:    int(cores),
-		Memory:   int64(min(read(swfAskedMemory, swfUsedMemory)*1024*cores, 1<<62)),
+		Memory:   wholeBytes(read(swfAskedMemory, swfUsedMemory) * 1024 * cores),
 	}
 	return task, err
 }

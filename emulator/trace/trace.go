@@ -42,8 +42,11 @@ const (
 	noSubmit  = "no submit time"
 	noRuntime = "no runtime"
 	zeroTime  = "zero runtime"
+	endsEarly = "ends before it starts"
 	noCores   = "no cores"
 )
+
+func newTrace() *Trace { return &Trace{Dropped: map[string]int{}} }
 
 // unknown stands for a time that a row does not give.
 const unknown time.Duration = -1
