@@ -1,0 +1,5 @@
+package agent
+
+import "github.com/drover-sched/drover/checkpoint/criu"
+
+var checkCRIU = criu.Check

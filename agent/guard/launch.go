@@ -1,0 +1,112 @@
+package guard
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// The statuses that a shell gives a command that it cannot run.
+const (
+	codeCannotRun = 126
+	codeNotFound  = 127
+)
+
+var errNotFound = errors.New("command not found")
+
+// launch starts a task. One that cannot start has no process, and so ends at once.
+func launch(task Task) *tenant {
+	t := &tenant{Task: task, end: End{Ran: task.Ran}, clockAt: Now(), measureAt: never}
+	if t.MemoryLimit > 0 && t.Cgroup == "" {
+		t.measureAt = t.after(memoryInterval)
+	}
+	_ = os.Remove(endPath(t.Home)) // that of the process before a pause
+	var err error
+	if t.pid, err = task.spawn(); err != nil {
+		t.end.Code, t.end.Error = codeCannotRun, err.Error()
+		if errors.Is(err, errNotFound) {
+			t.end.Code = codeNotFound
+		}
+	}
+	return t
+}
+
+func (t *Task) spawn() (int, error) {
+	program, err := t.lookPath()
+	if err != nil {
+		return 0, err
+	}
+	log, err := os.OpenFile(t.LogPath(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	defer log.Close()
+	attr := &syscall.ProcAttr{
+		Dir: t.Dir, Env: t.Env,
+		Files: []uintptr{os.Stdin.Fd(), log.Fd(), log.Fd()}, // a guard reads /dev/null
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	}
+	if t.Cgroup != "" {
+		dir, err := cgroup(t.Cgroup).create(t.MemoryLimit)
+		if err != nil {
+			return 0, err
+		}
+		defer dir.Close()
+		startInCgroup(attr.Sys, dir)
+	}
+	pid, err := syscall.ForkExec(program, t.Argv, attr)
+	// A process that the agent forked while it wrote the program has it open until it execs.
+	for delay := time.Millisecond; errors.Is(err, syscall.ETXTBSY) && delay < 200*time.Millisecond; delay *= 2 {
+		time.Sleep(delay)
+		pid, err = syscall.ForkExec(program, t.Argv, attr)
+	}
+	if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) {
+		return 0, fmt.Errorf("cannot start %q: %w; it must be built for this host, or begin with a #! line that names a program here", t.Argv[0], err)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("cannot start %q: %w", t.Argv[0], err)
+	}
+	return pid, nil
+}
+
+// lookPath finds the program from the task's directory and PATH, not the guard's.
+func (t *Task) lookPath() (string, error) {
+	if len(t.Argv) == 0 {
+		return "", errors.New("the task has no command")
+	}
+	name := t.Argv[0]
+	find := func(path string) (string, error) {
+		if !filepath.IsAbs(path) {
+			path = t.Dir + "/" + path
+		}
+		return exec.LookPath(path)
+	}
+	if strings.Contains(name, "/") {
+		program, err := find(name)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			err = fmt.Errorf("cannot start %q: %w; check the path, or send the program with --input", name, errNotFound)
+		case err != nil:
+			err = fmt.Errorf("cannot start %q: %w; it must be a file with execute permission", name, errors.Unwrap(err))
+		}
+		return program, err
+	}
+	search := "/usr/local/bin:/usr/bin:/bin"
+	for _, entry := range t.Env {
+		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
+			search = value
+		}
+	}
+	for _, dir := range filepath.SplitList(search) {
+		if program, err := find(filepath.Join(dir, name)); err == nil {
+			return program, nil
+		}
+	}
+	return "", fmt.Errorf("cannot start %q: %w; install it on the node, or send it with --input and run ./%s", name, errNotFound, name)
+}

@@ -1,0 +1,124 @@
+package guard
+
+import (
+	"context"
+	"sync"
+)
+
+// A Process is an agent's handle on a task under a guard. It is safe for
+// concurrent use. Requests to one that has ended do nothing.
+type Process struct {
+	link *link
+	task *Task
+	done chan struct{}
+
+	mu     sync.Mutex
+	status status
+	end    *End
+}
+
+func newProcess(l *link, task *Task) *Process {
+	return &Process{link: l, task: task, done: make(chan struct{})}
+}
+
+func (p *Process) update(s status) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.status = s
+}
+
+func (p *Process) finish(end End) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.end == nil {
+		p.end, p.status = &end, status{}
+		close(p.done)
+	}
+}
+
+func (p *Process) latest() status {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.status
+}
+
+// PID returns the id of the task's first process, or 0 once the task has ended.
+func (p *Process) PID() int { return p.latest().PID }
+
+// Frozen reports whether the guard has frozen the task.
+func (p *Process) Frozen() bool { return p.latest().Frozen }
+
+// Held reports whether the task is between Hold and Release.
+func (p *Process) Held() bool { return p.latest().Held }
+
+// Pausing reports whether the task is in the grace of a Pause.
+func (p *Process) Pausing() bool { return p.latest().Pausing }
+
+// Done is closed when no process of the task is left.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// End returns how the task ended, if it has.
+func (p *Process) End() (End, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.end == nil {
+		return End{}, false
+	}
+	return *p.end, true
+}
+
+func (p *Process) ask(ctx context.Context, v verb) error {
+	if _, ended := p.End(); ended {
+		return nil
+	}
+	return p.link.call(ctx, request{Verb: v, Home: p.task.Home})
+}
+
+// Confirm turns a tentative task into an ordinary one.
+func (p *Process) Confirm(ctx context.Context) error {
+	if err := p.ask(ctx, verbConfirm); err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.end != nil && p.end.Tentative { // it finished before the guard heard
+		p.end.Tentative = false
+		_ = p.end.write(p.task.Home) // as in the guard, only a later agent needs it
+	}
+	return nil
+}
+
+// Thaw lets a frozen task run again, or returns [ErrNoLease].
+func (p *Process) Thaw(ctx context.Context) error { return p.ask(ctx, verbThaw) }
+
+// Hold tells the guard that the agent is about to pause the task by its own means.
+// The task's clock stops, and a later agent finds it Held.
+func (p *Process) Hold(ctx context.Context) error { return p.ask(ctx, verbHold) }
+
+// Release undoes Hold, and continues any stopped process unless the task is frozen.
+func (p *Process) Release(ctx context.Context) error { return p.ask(ctx, verbRelease) }
+
+// Pause sends the stop signal to a task that is to be started again, and kills it
+// after the grace. It does not wait for the end.
+func (p *Process) Pause(ctx context.Context) error { return p.ask(ctx, verbPause) }
+
+// Stop is Pause for good. It also releases the task and, given a lease, thaws it.
+func (p *Process) Stop(ctx context.Context) error { return p.ask(ctx, verbStop) }
+
+// Kill kills every process of the task, and waits until they are gone.
+func (p *Process) Kill(ctx context.Context) error {
+	if _, ended := p.End(); ended {
+		return nil
+	}
+	if err := p.ask(ctx, verbKill); err != nil {
+		return err
+	}
+	select {
+	case <-p.done:
+		return nil
+	case <-p.link.pool.life.Done():
+		return ErrClosed
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

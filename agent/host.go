@@ -1,0 +1,84 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/shirou/gopsutil/v3/disk"
+	"github.com/shirou/gopsutil/v3/load"
+	"github.com/shirou/gopsutil/v3/mem"
+
+	"github.com/drover-sched/drover/scheduler"
+)
+
+func (a *Agent) surveyHost() error {
+	memory, err := mem.VirtualMemory()
+	if err != nil {
+		return fmt.Errorf("read the host's memory: %w", err)
+	}
+	a.gpus = findGPUs()
+	membership, _ := os.ReadFile("/proc/self/cgroup") // a kernel may have no cgroups
+	groups := parseCgroups("/sys/fs/cgroup", string(membership))
+	// NumCPU counts the processors that this process may run on.
+	a.capacity = groups.limit(scheduler.Resources{Cores: runtime.NumCPU(), Memory: int64(memory.Total), GPUs: len(a.gpus)})
+	a.cgroup = groups.delegated()
+	a.criu = sync.OnceValue(func() error {
+		if a.config.NoCRIU {
+			return errors.New("criu mode is turned off")
+		}
+		return checkCRIU(a.life)
+	})
+	return nil
+}
+
+// findGPUs lists the GPUs that the agent itself may use.
+func findGPUs() []string {
+	var gpus []string
+	if visible, ok := os.LookupEnv("CUDA_VISIBLE_DEVICES"); ok {
+		for name := range strings.SplitSeq(visible, ",") {
+			// As in CUDA, the list ends at the first entry that names no device.
+			if _, err := strconv.ParseUint(name, 10, 16); err != nil && !strings.HasPrefix(name, "GPU-") && !strings.HasPrefix(name, "MIG-") {
+				break
+			}
+			gpus = append(gpus, name)
+		}
+		return gpus
+	}
+	devices, _ := filepath.Glob("/dev/nvidia[0-9]*")
+	for i := range devices {
+		gpus = append(gpus, strconv.Itoa(i))
+	}
+	return gpus
+}
+
+// Host describes the machine, as far as the agent's cgroup and CPU affinity let it
+// be used. The first call checks CRIU, which can take a second.
+func (a *Agent) Host() scheduler.Host {
+	return scheduler.Host{Capacity: a.capacity, Speed: 1, CRIU: a.criu() == nil}
+}
+
+// Load is how busy the whole host is.
+type Load struct {
+	// Runnable is the load average over one minute.
+	Runnable    float64 `json:"runnable"`
+	MemoryInUse int64   `json:"memory_in_use_bytes"`
+	// DiskFree is the room left in the agent's directory.
+	DiskFree int64 `json:"disk_free_bytes"`
+}
+
+// Load measures the host.
+func (a *Agent) Load() (Load, error) {
+	average, loadErr := load.Avg()
+	memory, memoryErr := mem.VirtualMemory()
+	usage, diskErr := disk.Usage(a.config.Dir)
+	if err := errors.Join(loadErr, memoryErr, diskErr); err != nil {
+		return Load{}, err
+	}
+	return Load{average.Load1, int64(memory.Total - memory.Available), int64(usage.Free)}, nil
+}
