@@ -6,17 +6,22 @@ import (
 	"sync"
 )
 
+// refreshRound is when, about eight probes after its start, a member asks the
+// seeds for their views once more. When many start together, much of their first
+// gossip goes to earlier lives and is lost.
+const refreshRound = 4
+
 // keepJoined joins every seed that is not a live member, again and again.
 // memberlist forgets the dead, so the sides of a long partition would otherwise
 // never meet.
 func (g *Gossip) keepJoined(seeds func() []string) {
 	var joining sync.Map // the seeds with an attempt under way; a silent one delays no other
-	for pause := g.pace.gossip(); ; pause = min(2*pause, g.pace.rejoin()) {
+	for round, pause := 0, g.pace.gossip(); ; round, pause = round+1, min(2*pause, g.pace.rejoin()) {
 		for _, seed := range seeds() {
 			if _, busy := joining.LoadOrStore(seed, true); !busy {
 				go func() {
 					defer joining.Delete(seed)
-					g.joinIfAbsent(seed)
+					g.join(seed, round == refreshRound)
 				}()
 			}
 		}
@@ -26,13 +31,13 @@ func (g *Gossip) keepJoined(seeds func() []string) {
 	}
 }
 
-func (g *Gossip) joinIfAbsent(seed string) {
+func (g *Gossip) join(seed string, evenIfMember bool) {
 	address, err := net.ResolveUDPAddr("udp", seed)
 	if err != nil {
 		g.logger.Debug("cannot resolve a gossip seed", "seed", seed, "error", err)
 		return
 	}
-	if !g.view.hasMemberAt(addressOf(address)) {
+	if evenIfMember || !g.view.hasMemberAt(addressOf(address)) {
 		g.exchange(address)
 	}
 }

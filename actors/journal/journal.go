@@ -117,7 +117,7 @@ func (j *Journal) start(config Config, machine Machine) (err error) {
 	if j.disk, err = openDisk(config.Dir, owner{config.Key.Cluster, config.ID}, chatter); err != nil {
 		return err
 	}
-	j.transport = raft.NewNetworkTransport(newStreams(j.life, config), 2, callTimeout, chatter)
+	j.transport = raft.NewNetworkTransport(newStreams(j.life, config), idleConnections, callTimeout, chatter)
 	defer func() {
 		if err != nil {
 			_, _ = j.transport.Close(), j.disk.close()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/hashicorp/raft"
@@ -61,7 +62,14 @@ func (j *Journal) vet(server Server) error {
 	// A pre-vote for term 0 changes nothing, and the answer tells who is there.
 	ask := raft.RequestPreVoteRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(j.id)}}
 	var answer raft.RequestPreVoteResponse
-	if err := j.transport.RequestPreVote(raft.ServerID(server.ID), raft.ServerAddress(server.Address), &ask, &answer); err != nil {
+	var err error
+	for range idleConnections + 1 { // those kept from before the server restarted fail once each
+		err = j.transport.RequestPreVote(raft.ServerID(server.ID), raft.ServerAddress(server.Address), &ask, &answer)
+		if err == nil || os.IsTimeout(err) {
+			break
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("no journal answers at %s (%w); check the address that it advertises", server.Address, err)
 	}
 	if string(answer.ID) != server.ID {

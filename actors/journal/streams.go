@@ -17,6 +17,8 @@ const (
 	protocol = "drover-journal/1"
 	// callTimeout bounds a handshake or a call between servers. raft allows a snapshot more.
 	callTimeout = 5 * time.Second
+	// idleConnections is how many connections to each server are kept between calls.
+	idleConnections = 2
 )
 
 // streams is raft's stream layer: TLS between servers only. Every connection
