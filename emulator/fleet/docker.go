@@ -1,0 +1,224 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
+	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
+	tclog "github.com/testcontainers/testcontainers-go/log"
+	"golang.org/x/sync/semaphore"
+)
+
+// Every container, network and image has both labels.
+const (
+	// ownerLabel is the host and user, who alone can tell whether the fleet lives.
+	ownerLabel = "drover.owner"
+	// fleetLabel is the path of the fleet's directory.
+	fleetLabel = "drover.fleet"
+)
+
+const (
+	// Paths in a container.
+	containerProgram = "/drover"
+	containerDir     = "/machine"
+	containerDisk    = "/disk"
+
+	// engineTimeout bounds a request that is left to finish after an interrupt,
+	// so that what it makes can be found and removed.
+	engineTimeout = 2 * time.Minute
+	// launchLimit is how many containers start at once.
+	launchLimit = 4
+)
+
+// containers makes each machine a container, on a network of the fleet's own.
+type containers struct {
+	engine   *testcontainers.DockerProvider
+	name     string // of the network and the image
+	labels   map[string]string
+	image    string
+	gateway  string
+	launches *semaphore.Weighted
+}
+
+func openContainers(ctx context.Context, home, executable string) (backend, error) {
+	if err := checkStatic(executable); err != nil {
+		return nil, err
+	}
+	hostname, err := os.Hostname()
+	if err != nil {
+		return nil, err
+	}
+	engine, err := connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &containers{
+		engine: engine, name: filepath.Base(home), launches: semaphore.NewWeighted(launchLimit),
+		labels: map[string]string{ownerLabel: fmt.Sprintf("%d@%s", os.Geteuid(), hostname), fleetLabel: home},
+	}
+	steady, cancel := uninterrupted(ctx)
+	defer cancel()
+	_ = c.remove(steady, abandoned) // what resists is left for the next run
+	if err = c.makeNetwork(steady); err == nil {
+		c.image, err = c.buildImage(steady, executable)
+	}
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return nil, errors.Join(err, c.close())
+	}
+	return c, nil
+}
+
+func connect(ctx context.Context) (*testcontainers.DockerProvider, error) {
+	const remedy = "start Docker and check that `docker info` works for this user, or use the process fleet"
+	// Left to itself, testcontainers passes over a DOCKER_HOST that does not
+	// answer, and uses another engine than the one that the user named.
+	if host := os.Getenv(client.EnvOverrideHost); host != "" {
+		named, err := client.New(client.FromEnv)
+		if err == nil {
+			defer named.Close()
+			_, err = named.Ping(ctx, client.PingOptions{})
+		}
+		if err != nil {
+			return nil, fmt.Errorf("no Docker engine answers at %s; %s", host, remedy)
+		}
+	}
+	// Ryuk, its reaper, would have to be pulled.
+	if err := os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true"); err != nil {
+		return nil, err
+	}
+	tclog.SetDefault(tclog.NewNoopLogger())
+	engine, err := testcontainers.NewDockerProvider(testcontainers.WithDefaultBridgeNetwork(testcontainers.Bridge))
+	if err != nil || engine.Health(ctx) != nil {
+		return nil, cmp.Or(ctx.Err(), errors.New("no Docker engine answers; "+remedy))
+	}
+	return engine, nil
+}
+
+func uninterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
+}
+
+func (c *containers) makeNetwork(ctx context.Context) error {
+	api := c.engine.Client()
+	if _, err := api.NetworkCreate(ctx, c.name, client.NetworkCreateOptions{Labels: c.labels}); err != nil {
+		return fmt.Errorf("make a Docker network: %w", err)
+	}
+	made, err := api.NetworkInspect(ctx, c.name, client.NetworkInspectOptions{})
+	if err != nil {
+		return err
+	}
+	for _, subnet := range made.Network.IPAM.Config {
+		if subnet.Gateway.Is4() {
+			c.gateway = subnet.Gateway.String()
+			return nil
+		}
+	}
+	return errors.New("the Docker engine made a network with no IPv4 gateway; use the process fleet")
+}
+
+func (c *containers) launch(ctx context.Context, name, dir string) (*shell, error) {
+	if err := c.launches.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer c.launches.Release(1)
+	ctx, cancel := uninterrupted(ctx)
+	defer cancel()
+
+	made, err := c.engine.CreateContainer(ctx, testcontainers.ContainerRequest{
+		Name: c.name + "-" + name, Image: c.image, Labels: maps.Clone(c.labels), Networks: []string{c.name},
+		Cmd:            []string{InitCommand, givenProc, containerDir},
+		ConfigModifier: func(config *container.Config) { config.Hostname = name },
+		HostConfigModifier: func(host *container.HostConfig) {
+			host.AutoRemove = true
+			host.Mounts = []mount.Mount{{Type: mount.TypeBind, Source: dir, Target: containerDir}}
+			// The default profile forbids userfaultfd, and cannot be amended, only replaced.
+			host.SecurityOpt = []string{"seccomp=unconfined", "no-new-privileges"}
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	id, ended := made.GetContainerID(), make(chan struct{})
+	removed := c.engine.Client().ContainerWait(context.Background(), id, client.ContainerWaitOptions{Condition: container.WaitConditionRemoved})
+	go func() {
+		defer close(ended)
+		select {
+		case <-removed.Result:
+		case <-removed.Error:
+		}
+	}()
+	s := &shell{dir: containerDir, disk: containerDisk, ended: ended, kill: func() {
+		_ = c.removeContainer(context.Background(), id) // close tries again, and reports
+	}}
+	if err = made.Start(ctx); err == nil {
+		s.ip, err = made.ContainerIP(ctx)
+	}
+	if err != nil {
+		s.kill()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (c *containers) host() string    { return c.gateway }
+func (c *containers) program() string { return containerProgram }
+
+func (c *containers) close() error {
+	ctx, cancel := uninterrupted(context.Background())
+	defer cancel()
+	defer c.engine.Close()
+	if err := c.remove(ctx, func(home string) bool { return home == c.labels[fleetLabel] }); err != nil {
+		return fmt.Errorf("clean up in Docker: %w; the next run tries again", err)
+	}
+	return nil
+}
+
+// remove takes away the containers, networks and images of those of this user's
+// fleets that are doomed. It returns the first failure.
+func (c *containers) remove(ctx context.Context, doomed func(home string) bool) (failure error) {
+	api, ours := c.engine.Client(), client.Filters{}.Add("label", ownerLabel+"="+c.labels[ownerLabel])
+	note := func(err error) {
+		if !errdefs.IsNotFound(err) {
+			failure = cmp.Or(failure, err)
+		}
+	}
+	machines, err := api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: ours})
+	note(err)
+	for _, item := range machines.Items {
+		if doomed(item.Labels[fleetLabel]) {
+			note(c.removeContainer(ctx, item.ID))
+		}
+	}
+	networks, err := api.NetworkList(ctx, client.NetworkListOptions{Filters: ours})
+	note(err)
+	for _, item := range networks.Items {
+		if doomed(item.Labels[fleetLabel]) {
+			_, err := api.NetworkRemove(ctx, item.ID, client.NetworkRemoveOptions{})
+			note(err)
+		}
+	}
+	images, err := api.ImageList(ctx, client.ImageListOptions{Filters: ours})
+	note(err)
+	for _, item := range images.Items {
+		if doomed(item.Labels[fleetLabel]) {
+			_, err := api.ImageRemove(ctx, item.ID, client.ImageRemoveOptions{Force: true, PruneChildren: true})
+			note(err)
+		}
+	}
+	return failure
+}
+
+func (c *containers) removeContainer(ctx context.Context, id string) error {
+	_, err := c.engine.Client().ContainerRemove(ctx, id, client.ContainerRemoveOptions{Force: true})
+	return err
+}

@@ -1,0 +1,169 @@
+// Package fleet runs real agents on this host, as processes or in containers.
+// A fleet is a VM provider plus faults.
+//
+// The first process of every machine is Init. It takes the fleet's orders over
+// a socket, so that faults are the same in both kinds of fleet, and it ends the
+// machine when that socket closes, so that no process outlives its fleet.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/drover-sched/drover/emulator/fleet/link"
+	"github.com/drover-sched/drover/scheduler"
+)
+
+// Kind is what a fleet's nodes are made of.
+type Kind string
+
+// The kinds of fleet.
+const (
+	Process Kind = "process"
+	Docker  Kind = "docker"
+)
+
+// Options describes a fleet.
+type Options struct {
+	Kind Kind
+	// Parent is where the fleet makes its directory; empty means the temporary one.
+	Parent string
+	// AgentArgs are added to every agent's arguments.
+	AgentArgs []string
+	// BootTime delays the agents of a pool's VMs.
+	BootTime map[scheduler.PoolID]time.Duration
+	// Link is what lies between each node and whoever connects to it.
+	Link link.Shape
+	// Crashed is told of a program or machine that ended unasked.
+	Crashed func(error)
+}
+
+// backend makes machines.
+type backend interface {
+	// launch starts Init on the machine's directory. It leaves nothing if it fails.
+	launch(ctx context.Context, name, dir string) (*shell, error)
+	// host is the address at which machines reach this host.
+	host() string
+	// program is the path of drover on a machine.
+	program() string
+	close() error
+}
+
+// shell is what a backend has made around an Init.
+type shell struct {
+	// ip is the machine's address, and dir and disk are paths as it sees them.
+	ip, dir, disk string
+	// ended is closed when none of the machine's processes is left.
+	ended <-chan struct{}
+	// kill is for an Init that does not answer.
+	kill func()
+}
+
+// Fleet is a set of machines that go when it is closed or its process dies.
+type Fleet struct {
+	options Options
+	home    *home
+	local   backend
+	backend backend
+
+	life  context.Context
+	end   context.CancelFunc
+	alive sync.WaitGroup // a goroutine for each machine
+
+	mu    sync.Mutex
+	nodes map[scheduler.NodeID]*node
+}
+
+// Open makes an empty fleet, and removes what fleets that were killed have left.
+func Open(ctx context.Context, options Options) (*Fleet, error) {
+	if options.Kind != Process && options.Kind != Docker {
+		return nil, fmt.Errorf("unknown fleet %q; use process or docker", options.Kind)
+	}
+	local, err := openProcesses(ctx)
+	if err != nil {
+		return nil, err
+	}
+	home, err := makeHome(cmp.Or(options.Parent, os.TempDir()))
+	if err != nil {
+		return nil, err
+	}
+	f := &Fleet{options: options, home: home, local: local, backend: local, nodes: map[scheduler.NodeID]*node{}}
+	if options.Kind == Docker {
+		if f.backend, err = openContainers(ctx, home.path, local.program()); err != nil {
+			return nil, errors.Join(err, home.remove())
+		}
+	}
+	f.life, f.end = context.WithCancel(context.Background())
+	return f, nil
+}
+
+// Dir returns a private directory that goes with the fleet.
+func (f *Fleet) Dir() string { return f.home.path }
+
+// Host returns the address at which nodes reach this host.
+func (f *Fleet) Host() string { return f.backend.host() }
+
+// Program returns the path of drover on the nodes.
+func (f *Fleet) Program() string { return f.backend.program() }
+
+// Run starts drover with args beside the nodes, as a process of this host that
+// works in Dir. It is meant for their server.
+func (f *Fleet) Run(name string, args []string) (*Machine, error) {
+	if err := f.admit(func() {}); err != nil {
+		return nil, err
+	}
+	m, err := f.boot(f.life, f.local, name)
+	if err != nil {
+		f.alive.Done()
+		return nil, err
+	}
+	go func() {
+		defer f.alive.Done()
+		<-f.life.Done()
+		m.Kill()
+	}()
+	return m, m.start(args, f.Dir())
+}
+
+// admit counts a new machine and calls register, unless the fleet is closed.
+func (f *Fleet) admit(register func()) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.life.Err() != nil {
+		return errors.New("the fleet is closed")
+	}
+	f.alive.Add(1)
+	register()
+	return nil
+}
+
+// SaveLogs copies what each machine's program has printed into dir.
+func (f *Fleet) SaveLogs(dir string) error {
+	machines, err := os.ReadDir(f.home.machines())
+	if err != nil {
+		return err
+	}
+	errs := []error{os.MkdirAll(dir, 0o777)}
+	for _, m := range machines {
+		// A machine may go at any time, and its log with it.
+		if text, _ := os.ReadFile(filepath.Join(f.home.machines(), m.Name(), logName)); len(text) > 0 {
+			errs = append(errs, os.WriteFile(filepath.Join(dir, m.Name()+".log"), text, 0o666))
+		}
+	}
+	return cmp.Or(errs...)
+}
+
+// Close ends every machine and removes all that the fleet made.
+func (f *Fleet) Close() error {
+	f.mu.Lock()
+	f.end()
+	f.mu.Unlock()
+	f.alive.Wait()
+	return errors.Join(f.backend.close(), f.home.remove())
+}

@@ -1,0 +1,160 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/drover-sched/drover/actors/provider"
+	"github.com/drover-sched/drover/emulator/fleet/link"
+	"github.com/drover-sched/drover/scheduler"
+)
+
+// agentPorts is no fewer than the ports that an agent counts up from its --bind.
+const agentPorts = 4
+
+// node is a VM, from its request until it is destroyed.
+type node struct {
+	scope   provider.Scope
+	destroy context.CancelFunc
+	// machine and err are set when up is closed.
+	up, gone chan struct{}
+	machine  *Machine
+	err      error
+}
+
+type pool struct {
+	fleet *Fleet
+	scope provider.Scope
+}
+
+// Pool returns the provider of one pool's VMs.
+func (f *Fleet) Pool(scope provider.Scope) provider.Provider { return pool{f, scope} }
+
+// Node returns the machine of a VM whose agent has been started.
+func (f *Fleet) Node(name scheduler.NodeID) (*Machine, bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if n := f.nodes[name]; n != nil {
+		select {
+		case <-n.up:
+			return n.machine, n.err == nil
+		default:
+		}
+	}
+	return nil, false
+}
+
+func (p pool) Create(ctx context.Context, vm provider.VM) error {
+	if name := string(vm.Name); !filepath.IsLocal(name) || filepath.Base(name) != name || name == "." {
+		return fmt.Errorf("%q cannot name a VM", name)
+	}
+	var n *node
+	f := p.fleet
+	err := f.admit(func() {
+		if n = f.nodes[vm.Name]; n != nil {
+			f.alive.Done()
+			return
+		}
+		life, destroy := context.WithCancel(f.life)
+		n = &node{scope: p.scope, destroy: destroy, up: make(chan struct{}), gone: make(chan struct{})}
+		f.nodes[vm.Name] = n
+		go f.keep(life, n, vm)
+	})
+	if err != nil {
+		return err
+	}
+	if n.scope != p.scope {
+		return fmt.Errorf("the pool %s already has a VM named %s", n.scope.Pool, vm.Name)
+	}
+	select {
+	case <-n.up:
+		return n.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// keep runs a VM until its life ends, then removes every trace of it.
+func (f *Fleet) keep(life context.Context, n *node, vm provider.VM) {
+	defer f.alive.Done()
+	defer n.destroy()
+	if n.machine, n.err = f.boot(life, f.backend, string(vm.Name)); n.err == nil {
+		n.err = f.startAgent(life, n, vm)
+	}
+	close(n.up)
+	if n.err == nil {
+		<-life.Done()
+	}
+	if n.machine != nil {
+		n.machine.Kill()
+	}
+	// What resists is reported when the fleet's whole directory is removed.
+	_ = os.RemoveAll(filepath.Join(f.home.machines(), string(vm.Name)))
+	f.mu.Lock()
+	delete(f.nodes, vm.Name)
+	f.mu.Unlock()
+	close(n.gone)
+}
+
+func (f *Fleet) startAgent(life context.Context, n *node, vm provider.VM) error {
+	m := n.machine
+	key, err := os.ReadFile(vm.KeyFile)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(m.dir, keyName), key, 0o600); err != nil {
+		return err
+	}
+	advertise, port := m.shell.ip, 0
+	if f.options.Link != (link.Shape{}) {
+		// Others then know the node by the near end of its link.
+		advertise = f.Host()
+		if port, err = f.options.Link.Open(life, advertise, m.shell.ip, agentPorts); err != nil {
+			return err
+		}
+	}
+	select {
+	case <-time.After(f.options.BootTime[n.scope.Pool]):
+	case <-life.Done():
+		return fmt.Errorf("%s was destroyed as it booted", vm.Name)
+	}
+	return m.start(slices.Concat(vm.AgentArgs, f.options.AgentArgs, []string{
+		"--key", filepath.Join(m.shell.dir, keyName), "--dir", m.shell.disk,
+		"--bind", net.JoinHostPort(m.shell.ip, strconv.Itoa(port)), "--advertise", advertise,
+	}), "")
+}
+
+func (p pool) Destroy(ctx context.Context, name scheduler.NodeID) error {
+	p.fleet.mu.Lock()
+	n := p.fleet.nodes[name]
+	p.fleet.mu.Unlock()
+	if n == nil || n.scope != p.scope {
+		return nil
+	}
+	n.destroy()
+	select {
+	case <-n.gone:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (p pool) List(context.Context) ([]scheduler.NodeID, error) {
+	p.fleet.mu.Lock()
+	defer p.fleet.mu.Unlock()
+	var names []scheduler.NodeID
+	for name, n := range p.fleet.nodes {
+		if n.scope == p.scope {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}

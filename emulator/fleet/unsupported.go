@@ -1,0 +1,15 @@
+//go:build !linux
+
+package fleet
+
+import (
+	"context"
+	"errors"
+)
+
+var errNotLinux = errors.New("agents need Linux; run this there, or use `drover simulate`")
+
+func openProcesses(context.Context) (backend, error) { return nil, errNotLinux }
+
+// Init is the first process of a machine, on Linux.
+func Init(context.Context, []string) error { return errNotLinux }
