@@ -102,9 +102,9 @@ func (w *Worker) OnPause(f func()) {
 // Sleep idles for d as one long safe point, so that a move need not wait for
 // the nap to end. Time spent paused is added to the nap, and returned.
 func (w *Worker) Sleep(d time.Duration) (paused time.Duration) {
-	// The runtime's timers can be a millisecond late, so the end of a nap is
-	// taken in short system calls.
-	const timerSlack, shortNap = 1200 * time.Microsecond, 250 * time.Microsecond
+	// The runtime's timers can be a millisecond late, so a short sleep is taken
+	// in system calls, each brief enough not to hold up a pause.
+	const shortSleep, shortNap = 2 * time.Millisecond, 250 * time.Microsecond
 	start, before := time.Now(), w.Paused()
 	for {
 		var woken <-chan struct{}
@@ -116,12 +116,12 @@ func (w *Worker) Sleep(d time.Duration) (paused time.Duration) {
 		switch left := d + paused - time.Since(start); {
 		case left <= 0:
 			return paused
-		case left <= timerSlack:
+		case left <= shortSleep:
 			nap(min(left, shortNap))
 		default:
 			select {
 			case <-woken:
-			case <-time.After(left - timerSlack):
+			case <-time.After(left):
 			}
 		}
 	}
