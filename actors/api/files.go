@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"net/http"
@@ -16,6 +17,16 @@ func inputsIn(r *http.Request) (archive.Item, error) {
 		return "", refuse(http.StatusBadRequest, "%.70q is not a digest; give a SHA-256 in lower-case hexadecimal", r.PathValue("digest"))
 	}
 	return item, nil
+}
+
+// inputs returns the inputs with a digest, once this server has them.
+func (s *service) inputs(ctx context.Context, digest string) (archive.Item, error) {
+	if item, err := archive.Inputs(digest); err == nil {
+		if found, err := s.obtain(ctx, item); found || err != nil {
+			return item, err
+		}
+	}
+	return "", refuse(http.StatusNotFound, "no server has inputs with the digest %.64q; upload them and submit again", digest)
 }
 
 // hasInputs spares a user the upload of what the cluster has already.
@@ -62,10 +73,11 @@ func (s *service) results(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if item := archive.Results(run); s.obtain(r.Context(), item) {
-		return s.serve(w, r, item)
+	item := archive.Results(run)
+	if found, err := s.obtain(r.Context(), item); !found {
+		return noContent(w, err)
 	}
-	return noContent(w, nil)
+	return s.serve(w, r, item)
 }
 
 func (s *service) store(w http.ResponseWriter, r *http.Request, item archive.Item) error {

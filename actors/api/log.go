@@ -6,10 +6,14 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"time"
 
 	"github.com/drover-sched/drover/actors/archive"
 	"github.com/drover-sched/drover/scheduler"
 )
+
+// lateSource is how long a request for a whole log waits for the source of a move.
+const lateSource = 5 * time.Second
 
 // LogPosition is a place in a task's log: an offset in what one run wrote. The
 // zero position is the start.
@@ -39,6 +43,8 @@ type taskLog struct {
 	parts []logPart
 	// final says that the log will not change any more.
 	final bool
+	// heldUp says that later parts wait for the source of a move to deliver its own.
+	heldUp bool
 }
 
 func (s *service) logOf(id scheduler.TaskID) (taskLog, error) {
@@ -54,6 +60,7 @@ func (s *service) logOf(id scheduler.TaskID) (taskLog, error) {
 			}
 			part.open = heldRun(state, part.run) != nil
 			if log.parts = append(log.parts, part); part.open {
+				log.heldUp = len(log.parts) < len(t.Log)
 				return log, nil
 			}
 		}
@@ -63,12 +70,12 @@ func (s *service) logOf(id scheduler.TaskID) (taskLog, error) {
 }
 
 // available returns how many bytes of a part this server can give.
-func (s *service) available(ctx context.Context, part logPart) int64 {
+func (s *service) available(ctx context.Context, part logPart) (size int64, err error) {
 	item := archive.Log(part.run)
 	if !part.open && s.Archive.Size(item) < part.limit {
-		s.completeLog(ctx, item)
+		err = s.completeLog(ctx, item)
 	}
-	return min(s.Archive.Size(item), part.limit)
+	return min(s.Archive.Size(item), part.limit), err
 }
 
 func (s *service) copyLog(w io.Writer, run scheduler.RunID, from, to int64) {
@@ -88,13 +95,24 @@ func (s *service) log(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	log, err := s.logOf(id)
+	var log taskLog
+	deadline := time.Now().Add(lateSource)
+	err = s.await(r.Context(), nil, func() (done bool, err error) {
+		log, err = s.logOf(id)
+		return !log.heldUp || time.Now().After(deadline), err
+	})
 	if err != nil {
 		return err
 	}
+	sizes := make([]int64, len(log.parts))
+	for i, part := range log.parts {
+		if sizes[i], err = s.available(r.Context(), part); err != nil {
+			return err
+		}
+	}
 	w.Header().Set("Content-Type", "application/octet-stream")
-	for _, part := range log.parts {
-		s.copyLog(w, part.run, 0, s.available(r.Context(), part))
+	for i, part := range log.parts {
+		s.copyLog(w, part.run, 0, sizes[i])
 	}
 	return nil
 }
@@ -123,7 +141,11 @@ func (s *service) followLog(w http.ResponseWriter, r *http.Request) error {
 			} else if start.Epoch == from.Epoch {
 				start = from
 			}
-			if end := s.available(r.Context(), part); end > start.Offset {
+			end, err := s.available(r.Context(), part)
+			if err != nil {
+				return false, err
+			}
+			if end > start.Offset {
 				w.Header().Set("Content-Type", "application/octet-stream")
 				w.Header().Set(PositionHeader, start.String())
 				s.copyLog(w, part.run, start.Offset, end)

@@ -92,18 +92,15 @@ func (s *service) replicate(ctx context.Context, item archive.Item) error {
 			return err
 		}}, nil)
 	})
-	if Passing(err) {
-		return ErrNotLeader // without a majority it soon will not be
-	}
-	return err
+	return outOfTouch(err)
 }
 
 // borrow hands to keep what a peer has of an item beyond this server's own length.
 // Any majority has a member that holds all of it.
-func (s *service) borrow(ctx context.Context, item archive.Item, keep func(offset int64, rest io.Reader) error) {
+func (s *service) borrow(ctx context.Context, item archive.Item, keep func(offset int64, rest io.Reader) error) error {
 	peers := s.peerAddresses()
 	if peers == nil {
-		return
+		return nil
 	}
 	var mu sync.Mutex
 	have := s.Archive.Size(item)
@@ -125,25 +122,29 @@ func (s *service) borrow(ctx context.Context, item archive.Item, keep func(offse
 			err = keep(have, answer.Body)
 		}
 	}
-	if err != nil {
-		// Going on would pass off a part as the whole. The caller asks again.
-		s.Logger.Warn("cannot get an item from the other servers", "item", item, "error", err)
-		abortIf(err)
+	return outOfTouch(err)
+}
+
+// outOfTouch has the caller try again, here or elsewhere, if peers did not answer.
+func outOfTouch(err error) error {
+	if Passing(err) {
+		return ErrNotLeader
 	}
+	return err
 }
 
 // obtain reports whether this server has inputs or results, or could get them.
-func (s *service) obtain(ctx context.Context, item archive.Item) bool {
+func (s *service) obtain(ctx context.Context, item archive.Item) (bool, error) {
 	if s.Archive.Touch(item) {
-		return true
+		return true, nil
 	}
-	s.borrow(ctx, item, func(_ int64, whole io.Reader) error { return s.Archive.Put(item, whole) })
-	return s.Archive.Touch(item)
+	err := s.borrow(ctx, item, func(_ int64, whole io.Reader) error { return s.Archive.Put(item, whole) })
+	return s.Archive.Touch(item), err
 }
 
 // completeLog gets whatever this server missed of the log of a run that has ended.
-func (s *service) completeLog(ctx context.Context, log archive.Item) {
-	s.borrow(ctx, log, func(offset int64, rest io.Reader) error {
+func (s *service) completeLog(ctx context.Context, log archive.Item) error {
+	return s.borrow(ctx, log, func(offset int64, rest io.Reader) error {
 		_, err := s.Archive.Append(log, offset, rest)
 		return err
 	})

@@ -83,15 +83,12 @@ func (s *service) specOf(id scheduler.RunID) (spec *scheduler.Spec, err error) {
 	}
 }
 
-func (s *service) runInputs(w http.ResponseWriter, r *http.Request, run scheduler.RunID, spec *scheduler.Spec) error {
-	item, err := archive.Inputs(spec.Inputs)
-	if err == nil && s.obtain(r.Context(), item) {
-		return s.serve(w, r, item)
+func (s *service) runInputs(w http.ResponseWriter, r *http.Request, _ scheduler.RunID, spec *scheduler.Spec) error {
+	item, err := s.inputs(r.Context(), spec.Inputs)
+	if err != nil {
+		return err
 	}
-	if !s.Cluster.Leading() {
-		return ErrNotLeader // it may be cut off from those that have them
-	}
-	return refuse(http.StatusNotFound, "no server has the inputs of task %d; submit it again", run.Task)
+	return s.serve(w, r, item)
 }
 
 func (s *service) appendLog(w http.ResponseWriter, r *http.Request, run scheduler.RunID, _ *scheduler.Spec) error {

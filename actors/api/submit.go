@@ -10,7 +10,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/drover-sched/drover/actors/archive"
 	"github.com/drover-sched/drover/checkpoint/files"
 	"github.com/drover-sched/drover/scheduler"
 )
@@ -78,8 +77,8 @@ func (s *service) submit(w http.ResponseWriter, r *http.Request) error {
 		return refuse(http.StatusUnprocessableEntity, "no node can run the task: %s, or submit it with --queue-anyway", impossible)
 	}
 	if digest := sub.Spec.Inputs; digest != "" {
-		if item, err := archive.Inputs(digest); err != nil || !s.obtain(r.Context(), item) {
-			return refuse(http.StatusBadRequest, "the server has no inputs with the digest %.64q; upload them first", digest)
+		if _, err := s.inputs(r.Context(), digest); err != nil {
+			return err
 		}
 	}
 	event := &scheduler.Submit{Spec: &sub.Spec, Array: sub.Array}
