@@ -34,14 +34,19 @@ type Options struct {
 	Kind Kind
 	// Parent is where the fleet makes its directory; empty means the temporary one.
 	Parent string
-	// AgentArgs are added to every agent's arguments.
-	AgentArgs []string
-	// BootTime delays the agents of a pool's VMs.
-	BootTime map[scheduler.PoolID]time.Duration
-	// Link is what lies between each node and whoever connects to it.
-	Link link.Shape
+	Pools  map[scheduler.PoolID]PoolOptions
 	// Crashed is told of a program or machine that ended unasked.
 	Crashed func(error)
+}
+
+// PoolOptions is what sets one pool's VMs apart.
+type PoolOptions struct {
+	// AgentArgs are added to each agent's arguments.
+	AgentArgs []string
+	// BootTime delays each agent's start.
+	BootTime time.Duration
+	// Link is what lies between each node and whoever connects to it.
+	Link link.Shape
 }
 
 // backend makes machines.

@@ -15,8 +15,8 @@ import (
 	"github.com/drover-sched/drover/scheduler"
 )
 
-// agentPorts is no fewer than the ports that an agent counts up from its --bind.
-const agentPorts = 4
+// agentPorts is how many ports an agent counts up from its --bind.
+const agentPorts = 3
 
 // node is a VM, from its request until it is destroyed.
 type node struct {
@@ -103,7 +103,7 @@ func (f *Fleet) keep(life context.Context, n *node, vm provider.VM) {
 }
 
 func (f *Fleet) startAgent(life context.Context, n *node, vm provider.VM) error {
-	m := n.machine
+	m, options := n.machine, f.options.Pools[n.scope.Pool]
 	key, err := os.ReadFile(vm.KeyFile)
 	if err != nil {
 		return err
@@ -112,19 +112,19 @@ func (f *Fleet) startAgent(life context.Context, n *node, vm provider.VM) error 
 		return err
 	}
 	advertise, port := m.shell.ip, 0
-	if f.options.Link != (link.Shape{}) {
+	if options.Link != (link.Shape{}) {
 		// Others then know the node by the near end of its link.
 		advertise = f.Host()
-		if port, err = f.options.Link.Open(life, advertise, m.shell.ip, agentPorts); err != nil {
+		if port, err = options.Link.Open(life, advertise, m.shell.ip, agentPorts); err != nil {
 			return err
 		}
 	}
 	select {
-	case <-time.After(f.options.BootTime[n.scope.Pool]):
+	case <-time.After(options.BootTime):
 	case <-life.Done():
 		return fmt.Errorf("%s was destroyed as it booted", vm.Name)
 	}
-	return m.start(slices.Concat(vm.AgentArgs, f.options.AgentArgs, []string{
+	return m.start(slices.Concat(vm.AgentArgs, options.AgentArgs, []string{
 		"--key", filepath.Join(m.shell.dir, keyName), "--dir", m.shell.disk,
 		"--bind", net.JoinHostPort(m.shell.ip, strconv.Itoa(port)), "--advertise", advertise,
 	}), "")
