@@ -10,6 +10,7 @@ type node struct {
 	id    scheduler.NodeID
 	pool  *scheduler.PoolSpec
 	cores int
+	speed float64
 
 	runs      int
 	busySince scheduler.Time
@@ -50,7 +51,7 @@ func (a *Account) joined(c *scheduler.NodeJoined) {
 	if n == nil {
 		n = a.addNode(c.Node, a.pool(c.Pool))
 	}
-	n.pool, n.cores = a.pool(c.Pool), max(c.Host.Capacity.Cores, 1)
+	n.pool, n.cores, n.speed = a.pool(c.Pool), max(c.Host.Capacity.Cores, 1), c.Host.Speed
 	if n.lease != nil && n.lease.Joined == Never {
 		n.lease.Joined = a.clock()
 	}

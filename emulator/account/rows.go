@@ -124,6 +124,7 @@ type Node struct {
 	Pool   scheduler.PoolID `json:"pool"`
 	Rented bool             `json:"rented"`
 	Cores  int              `json:"cores"`
+	Speed  float64          `json:"speed"`
 	// Busy is for how long it held a run.
 	Busy float64 `json:"busy_s"`
 }
@@ -161,7 +162,7 @@ func (a *Account) Leases() []Lease {
 func (a *Account) Nodes() []Node {
 	var private, rented []Node
 	for _, n := range a.met {
-		row := Node{n.id, n.pool.ID, n.pool.Rented, n.cores, a.seconds(n.busyUntil(a.now))}
+		row := Node{n.id, n.pool.ID, n.pool.Rented, n.cores, n.speed, a.seconds(n.busyUntil(a.now))}
 		if row.Rented {
 			rented = append(rented, row)
 		} else {

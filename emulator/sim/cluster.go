@@ -1,0 +1,129 @@
+package sim
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/drover-sched/drover/actors/config"
+	"github.com/drover-sched/drover/scheduler"
+)
+
+// buildCluster defines the pools and has the owned nodes join.
+func (s *simulation) buildCluster() {
+	for _, pool := range s.Pools {
+		s.outbox.add(&scheduler.DefinePool{PoolSpec: s.poolSpec(pool)})
+		s.patience = max(s.patience, s.Hold, pool.Linger.Std()+longestUnit(pool.Price))
+	}
+	for _, pool := range s.Pools {
+		if pool.Rented() {
+			continue
+		}
+		host := pool.VMs().Host
+		for i := range pool.Min {
+			id := scheduler.NodeID(string(pool.Name) + "-" + strconv.Itoa(i+1))
+			s.outbox.add(&scheduler.Heard{Report: &scheduler.Report{Node: id, Pool: pool.Name, Host: host}})
+		}
+	}
+}
+
+func longestUnit(price *config.Price) time.Duration {
+	if price == nil {
+		return 0
+	}
+	return price.Step.Std() + price.Minimum.Std()
+}
+
+// poolSpec describes a pool whose nodes never fail.
+func (s *simulation) poolSpec(pool config.Pool) scheduler.PoolSpec {
+	spec := pool.Spec(0)
+	spec.Lease, spec.VMs = 0, nil
+	if !pool.Rented() {
+		return spec
+	}
+	spec.VMs = pool.VMs()
+	spec.VMs.JoinTimeout = 0
+	// In the study a node costs nothing while it is empty, and needs no boot.
+	if pool.Price == nil && pool.BootTime == 0 && !s.model.HasBoots() {
+		spec.VMs.Linger = -1
+	}
+	return spec
+}
+
+// react does what the nodes and providers would do about a change.
+func (s *simulation) react(change scheduler.Change) {
+	state := s.core.State()
+	switch c := change.(type) {
+	case *scheduler.Submitted:
+		s.job(c.Task).core = state.Task(c.Task)
+	case *scheduler.Assigned:
+		s.obey(s.job(c.Task))
+	case *scheduler.MoveGranted:
+		s.obey(s.job(c.Task))
+	case *scheduler.ParkOrdered:
+		s.obey(s.job(c.Task))
+	case *scheduler.MoveRecalled:
+		s.obey(s.job(c.Task))
+	case *scheduler.MoveWithdrawn:
+		s.stay(s.job(c.Task))
+	case *scheduler.MoveCommitted:
+		s.release(s.job(c.Task))
+	case *scheduler.Interrupted:
+		s.interrupted(s.job(c.Task), c.Cause)
+	case *scheduler.Finished:
+		s.finish(c.Task)
+
+	case *scheduler.VMRequested:
+		n := state.Node(c.Node)
+		s.timers.set(timer{at: s.now.Add(max(n.Pool.VMs.BootTime, s.delays.Boot())), node: n})
+	case *scheduler.NodeJoined:
+		for _, run := range state.Node(c.Node).Runs {
+			s.obey(s.job(run.Task.ID))
+		}
+	case *scheduler.VMDismissed:
+		s.timers.set(timer{at: s.now, node: state.Node(c.Node), state: scheduler.RunDead})
+	}
+}
+
+// fire turns a timer into what the scheduler hears.
+func (s *simulation) fire(t timer) {
+	switch {
+	case t.run != nil:
+		report := s.outbox.report(t.run.Node)
+		report.Runs = append(report.Runs, scheduler.RunReport{RunID: t.run.ID, State: t.state, Figures: t.figures})
+		if t.state == scheduler.RunExited {
+			report.Runs[0].Exit = &scheduler.Exit{Ran: t.job.workEnd.Sub(t.job.workStart)}
+		}
+	case t.state == scheduler.RunDead:
+		s.outbox.add(&scheduler.VMGone{Node: t.node.ID})
+	default:
+		s.outbox.report(t.node)
+	}
+}
+
+// outbox gathers the events of one step, and reuses their memory for the next.
+type outbox struct {
+	events  []scheduler.Event
+	reports []*scheduler.Heard
+	used    int
+}
+
+func (o *outbox) add(event scheduler.Event) { o.events = append(o.events, event) }
+
+// report adds a node's report, which lists no run yet.
+func (o *outbox) report(n *scheduler.Node) *scheduler.Report {
+	if o.used == len(o.reports) {
+		o.reports = append(o.reports, &scheduler.Heard{Report: &scheduler.Report{}})
+	}
+	heard := o.reports[o.used]
+	o.used++
+	heard.Node, heard.Pool, heard.Host, heard.Runs = n.ID, n.Pool.ID, n.Host, heard.Runs[:0]
+	o.add(heard)
+	return heard.Report
+}
+
+// take returns the events, which are valid until the next is added.
+func (o *outbox) take() []scheduler.Event {
+	events := o.events
+	o.events, o.used = o.events[:0], 0
+	return events
+}

@@ -1,0 +1,160 @@
+// Package sim is the simulator: a virtual clock and a model of nodes around
+// [scheduler.Core]. It has no scheduling rule of its own. Its nodes act on the
+// goals of their runs and answer with reports, as agents do, after the delays
+// that a [delay.Model] gives.
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/drover-sched/drover/emulator/account"
+	"github.com/drover-sched/drover/emulator/delay"
+	"github.com/drover-sched/drover/emulator/scenario"
+	"github.com/drover-sched/drover/scheduler"
+	"github.com/drover-sched/drover/scheduler/policy"
+)
+
+// Result is the summary of a simulation. Rows is the sum of the completed tasks,
+// the unplaceable ones and the dropped rows.
+type Result struct {
+	account.Summary
+	// MeanLate is how much longer than their runtimes the completed tasks took on
+	// average, from submission to outcome.
+	MeanLate float64 `json:"mean_late_s"`
+
+	Rows    int            `json:"rows"`
+	Dropped map[string]int `json:"dropped"`
+	// Unplaceable counts the tasks that could never run, by reason.
+	Unplaceable map[string]int    `json:"unplaceable"`
+	Delays      delay.Description `json:"delays"`
+}
+
+// ErrEndless is the cause when a simulation runs out of clock.
+var ErrEndless = errors.New("the tasks would take more than 150 years; add nodes or speed, or take fewer tasks")
+
+// horizon leaves the clock room for the longest runtime, hold and delay that may follow.
+const horizon = 150 * 365 * 24 * time.Hour
+
+// Run simulates an experiment. If record is not nil, it is given the whole history.
+func Run(ctx context.Context, e scenario.Experiment, delays *delay.Model, record func(scheduler.Record)) (Result, error) {
+	s := &simulation{
+		Experiment: e, model: delays, delays: delays.Sampler(e.Seed), record: record,
+		account: account.New(e.SummaryOptions()), jobs: make([]*job, len(e.Tasks)),
+	}
+	rules, err := policy.New(e.Policy, policy.Options{Hold: e.Hold, Costs: e.Costs, Forecast: s.forecast})
+	if err != nil {
+		return Result{}, err
+	}
+	s.core = scheduler.NewCore(scheduler.NewState(), rules)
+	s.buildCluster()
+	for steps := 0; ; steps++ {
+		if steps%1024 == 0 && ctx.Err() != nil {
+			return Result{}, ctx.Err()
+		}
+		s.step()
+		if !s.advance() {
+			return s.result(), nil
+		}
+		if s.now > scheduler.Time(horizon) {
+			return Result{}, ErrEndless
+		}
+	}
+}
+
+// Predict simulates an experiment with the delays of its own emulated history.
+func Predict(ctx context.Context, e scenario.Experiment, history []scheduler.Record) (Result, error) {
+	delays, err := delay.Fit(account.Of(history, e.AccountOptions(0, e.Speedup)))
+	if err != nil {
+		return Result{}, fmt.Errorf("predict from the run: %w", err)
+	}
+	return Run(ctx, e, delays, nil)
+}
+
+type simulation struct {
+	scenario.Experiment
+	model   *delay.Model
+	delays  *delay.Sampler
+	core    *scheduler.Core
+	account *account.Account
+	record  func(scheduler.Record)
+
+	now    scheduler.Time
+	timers timers
+	outbox outbox
+	// lastChange is when the core last changed anything, and patience the longest
+	// that a policy or pool may then wait before it acts of its own accord.
+	lastChange scheduler.Time
+	patience   time.Duration
+
+	jobs      []*job // by id, from submission to outcome
+	submitted int
+	lastSpec  specCache
+	finished  int
+	forgetAt  int // the number of finished tasks at which the core is next told to forget
+	late      float64
+}
+
+// step gives the core the events of this instant, and lets the nodes act on its decisions.
+func (s *simulation) step() {
+	for _, record := range s.core.Step(s.now, s.outbox.take()...) {
+		s.lastChange = s.now
+		s.account.Add(record)
+		if s.record != nil {
+			s.record(record)
+		}
+		s.react(record.Change)
+	}
+}
+
+// advance moves the clock to the next instant at which something happens, and
+// gathers its events. It returns false if there is none.
+func (s *simulation) advance() bool {
+	next, pending := s.timers.next()
+	if s.submitted < len(s.Tasks) {
+		if arrival := scheduler.Time(s.Tasks[s.submitted].Submit); !pending || arrival < next {
+			next, pending = arrival, true
+		}
+	}
+	// A pool that watches its spending cap asks for steps for as long as it has a VM.
+	if wake := s.core.Wake(); wake != 0 && ((pending && wake < next) || (!pending && wake.Sub(s.lastChange) <= s.patience)) {
+		next, pending = wake, true
+	}
+	if !pending {
+		return false
+	}
+	s.now = next
+	for timer, due := s.timers.pop(s.now); due; timer, due = s.timers.pop(s.now) {
+		s.fire(timer)
+	}
+	for s.submitted < len(s.Tasks) && scheduler.Time(s.Tasks[s.submitted].Submit) <= s.now {
+		s.submit()
+	}
+	s.forget()
+	return true
+}
+
+// forget keeps the core's memory from growing with the trace.
+func (s *simulation) forget() {
+	if s.record != nil || s.finished < s.forgetAt {
+		return
+	}
+	s.outbox.add(&scheduler.Forget{Before: s.now})
+	// Forgetting looks at every task that is left, so it waits for several times as many.
+	s.forgetAt = s.finished + max(1<<14, 4*(s.submitted-s.finished))
+}
+
+func (s *simulation) result() Result {
+	result := Result{
+		Summary: s.account.Summary(), MeanLate: s.late / float64(max(s.finished, 1)),
+		Rows: s.Rows, Dropped: s.Dropped, Unplaceable: map[string]int{}, Delays: s.model.Description,
+	}
+	for _, j := range s.jobs {
+		if j != nil {
+			result.Unplaceable[s.core.State().Why(j.core, s.now)]++
+		}
+	}
+	return result
+}
