@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-sched/drover/emulator/delay"
+	"github.com/drover-sched/drover/emulator/scenario"
+	"github.com/drover-sched/drover/internal/units"
+	"github.com/drover-sched/drover/scheduler/policy"
+)
+
+// simulationFlags are those that simulate and plan share. Each overrides the
+// scenario only if it is given.
+type simulationFlags struct {
+	cmd *cobra.Command
+
+	trace, costs, out string
+	first, public     int
+	seed              uint64
+	hold, delay       units.Duration
+	state             scenario.Range[units.Size]
+	link              units.Rate
+}
+
+func newSimulationFlags(cmd *cobra.Command) *simulationFlags {
+	f := &simulationFlags{cmd: cmd}
+	flags := cmd.Flags()
+	flags.StringVar(&f.trace, "trace", "", "replay this `FILE` instead of the scenario's own tasks")
+	flags.IntVar(&f.first, "first", 0, "take only the first `N` tasks")
+	flags.IntVar(&f.public, "public", 0, "rent at most `N` nodes of each pool (default as many as are needed)")
+	flags.Var(&f.hold, "hold", "how long thrifty and hold-only may keep a task waiting")
+	flags.Var(&f.delay, "delay", "how long a move takes (default the study's 300s)")
+	flags.Var(&f.state, "state", "the size of each task's state, or a range such as 64MiB..4GiB (default as measured)")
+	flags.Var(&f.link, "link", "the rate of the link that moves cross (default as measured)")
+	flags.StringVar(&f.costs, "costs", "", "read the cost factors from this CSV `FILE` (default the study's)")
+	flags.Uint64Var(&f.seed, "seed", 1, "draw tasks, sizes and delays from seed `N`")
+	return f
+}
+
+// scenario reads the scenario or trace at path, and applies the flags.
+func (f *simulationFlags) scenario(path string) (scenario.Scenario, error) {
+	s, given := scenario.Default(), f.cmd.Flags().Changed
+	var err error
+	switch extension := strings.ToLower(filepath.Ext(path)); {
+	case extension == ".yaml" || extension == ".yml":
+		s, err = scenario.Load(path)
+	case given("trace"):
+		err = fmt.Errorf("--trace replaces the tasks of a scenario, and %s is no .yaml file; name one trace", path)
+	default:
+		s.Workload.Trace = path
+	}
+	if given("trace") {
+		s.Workload.Trace, s.Workload.Tasks = f.trace, nil
+	}
+	if given("first") {
+		s.Workload.First = f.first
+	}
+	if given("public") {
+		s.Public = &f.public
+	}
+	if given("hold") {
+		s.Hold = f.hold
+	}
+	if given("delay") {
+		s.Delay = &f.delay
+	}
+	if given("state") {
+		s.Workload.State = f.state
+	}
+	if given("link") {
+		s.Link = f.link
+	}
+	if given("seed") {
+		s.Seed = f.seed
+	}
+	return s, badInput(err)
+}
+
+// prepare loads all that simulating a scenario under the policies takes, and
+// warns of what it will not use.
+func (f *simulationFlags) prepare(s scenario.Scenario, policies ...string) (scenario.Experiment, *delay.Model, error) {
+	e, err := s.Resolve()
+	if err == nil && f.costs != "" {
+		e.Costs, err = scenario.LoadCosts(f.costs)
+	}
+	if err != nil {
+		return e, nil, badInput(err)
+	}
+	delays := delay.Fixed(cmp.Or(s.Delay, new(units.Duration(delay.Study))).Std())
+	notes := e.Notes
+	if e.Hold > 0 && !slices.ContainsFunc(policies, policy.Holds) {
+		notes = append(notes, fmt.Sprintf("the hold has no effect under %s; use thrifty or hold-only", strings.Join(policies, " or ")))
+	}
+	if delays.Fixed != nil && f.cmd.Flags().Changed("link") {
+		notes = append(notes, "the link has no effect on a fixed delay; give measured moves with --delays")
+	}
+	for _, note := range notes {
+		fmt.Fprintln(f.cmd.ErrOrStderr(), "drover: note:", note)
+	}
+	return e, delays, nil
+}
