@@ -124,7 +124,7 @@ func waitForTask() int {
 	for {
 		var status unix.WaitStatus
 		switch _, err := unix.Wait4(-1, &status, 0, nil); {
-		case err == unix.EINTR: //nolint:errorlint // A bare errno.
+		case err == unix.EINTR:
 		case err != nil:
 			fmt.Fprintln(os.Stderr, "drover: wait for the task:", err)
 			return ShimFailed

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/drover-sched/drover/checkpoint/control"
@@ -85,10 +86,10 @@ func describe(dir string, state, note []byte) string {
 // serve calls client with a connection to the holder, and waits for both.
 func (r *rig) serve(client func(net.Conn)) {
 	near, far := net.Pipe()
-	done := make(chan error)
-	go func() { done <- r.store.Serve(r.t.Context(), far, r.access) }()
+	var holder sync.WaitGroup
+	holder.Go(func() { _ = r.store.Serve(r.t.Context(), far, r.access) })
 	client(near)
-	<-done
+	holder.Wait()
 }
 
 // trySave saves a task that takes a step just before its pause and one just after.
