@@ -73,6 +73,16 @@ type Result struct {
 	HeldVMs []scheduler.NodeID `json:"held_vms"`
 }
 
+// Breaches counts the violations of one promise.
+func (r Result) Breaches(p Promise) (count int) {
+	for _, v := range r.Violations {
+		if slices.Contains(p.BrokenBy, v.Kind) {
+			count++
+		}
+	}
+	return count
+}
+
 // Run checks the evidence of a run.
 func Run(evidence Evidence) Result {
 	b := &books{

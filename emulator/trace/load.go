@@ -12,6 +12,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/drover-sched/drover/emulator/rundir"
 )
 
 // maxText bounds a trace's size once it is unpacked: about ten million jobs.
@@ -21,12 +23,28 @@ const giveATrace = "give an SWF log, sacct output, a Batsim workload, a CSV file
 
 // Load reads the trace at path. It tells the format from the content.
 func Load(path string) (*Trace, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return loadRun(path)
+	}
 	t, err := load(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == path {
 		err = fmt.Errorf("%w; %s", pathErr.Err, giveATrace)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("trace %s: %w", path, err)
+	}
+	return t, nil
+}
+
+func loadRun(dir string) (*Trace, error) {
+	run, err := rundir.Read(dir)
+	if err != nil {
+		return nil, err
+	}
+	t := newTrace()
+	t.readRun(run)
+	if err := t.finish(); err != nil {
+		return nil, fmt.Errorf("trace %s: %w", dir, err)
 	}
 	return t, nil
 }

@@ -1,0 +1,93 @@
+package rundir
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/drover-sched/drover/emulator/account"
+	"github.com/drover-sched/drover/scheduler"
+)
+
+// ErrNotRun is the cause when a path is no run directory.
+var ErrNotRun = errors.New("is not a run directory")
+
+// maxRecord bounds a line of the history. The longest is an array of a million tasks.
+const maxRecord = 256 << 20
+
+// Read returns the run in dir, with an account made afresh from its history.
+func Read(dir string) (*Run, error) {
+	content, err := readStamped(dir)
+	if errors.Is(err, ErrNotRun) {
+		return nil, fmt.Errorf("%w; give one that drover export or --out has written", err)
+	} else if err != nil {
+		return nil, err
+	}
+	var m manifest
+	if err := json.Unmarshal(content, &m); err != nil {
+		return nil, damaged(filepath.Join(dir, ManifestFile), err)
+	}
+	if m.Speedup <= 0 {
+		return nil, damaged(filepath.Join(dir, ManifestFile), errors.New("the speed-up is not positive"))
+	}
+	path := filepath.Join(dir, HistoryFile)
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, damaged(path, errors.Unwrap(err))
+	}
+	defer file.Close()
+	if m.History, err = readHistory(file); err != nil {
+		return nil, damaged(path, err)
+	}
+	m.Account = account.Of(m.History, account.Options(m.options))
+	return &m.Run, nil
+}
+
+func damaged(path string, err error) error {
+	return fmt.Errorf("%s: %w; restore the file or write the run again", path, err)
+}
+
+// readStamped returns the manifest in dir, if this release can read it.
+func readStamped(dir string) ([]byte, error) {
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s %w: it does not exist", dir, ErrNotRun)
+	}
+	content, err := os.ReadFile(filepath.Join(dir, ManifestFile))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, fmt.Errorf("%s %w: it has no %s", dir, ErrNotRun, ManifestFile)
+	} else if err != nil {
+		return nil, err
+	}
+	var s stamp
+	if json.Unmarshal(content, &s) != nil || s.Format != format || s.Version < 1 {
+		return nil, fmt.Errorf("%s %w: its %s is damaged or not drover's", dir, ErrNotRun, ManifestFile)
+	}
+	if s.Version > version {
+		return nil, fmt.Errorf("%s is a run directory of version %d, and this drover knows version %d; upgrade drover", dir, s.Version, version)
+	}
+	return content, nil
+}
+
+func readHistory(file io.Reader) ([]scheduler.Record, error) {
+	var history []scheduler.Record
+	lines := bufio.NewScanner(file)
+	lines.Buffer(nil, maxRecord)
+	for number := 1; lines.Scan(); number++ {
+		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
+			continue
+		}
+		var record scheduler.Record
+		if err := record.UnmarshalJSON(lines.Bytes()); err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+		history = append(history, record)
+	}
+	return history, lines.Err()
+}
