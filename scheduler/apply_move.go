@@ -9,12 +9,18 @@ import (
 // fall back to the one before.
 const keptGenerations = 2
 
+// pinFor is how long a task stays where a user has moved it.
+const pinFor = time.Hour
+
 func (c *MoveGranted) apply(s *State, at Time) {
 	t := s.tasks[c.Task]
 	assert(t.Run != nil && t.Move == nil, "the task has no run or has a grant")
 	to := s.newRun(t, c.RunID, c.To, at)
 	to.Stage, to.moved = Incoming, true
 	t.Move, t.Why = &Move{To: to, GrantedAt: at}, c.Why
+	if c.Asked {
+		t.pinnedUntil = at.Add(pinFor)
+	}
 	s.touch(t)
 }
 

@@ -93,8 +93,10 @@ type MoveGranted struct {
 	From NodeID    `json:"from"`
 	To   Placement `json:"to"`
 	// RoomSince is when the destination last gained room.
-	RoomSince Time   `json:"room_since_ns"`
-	Why       string `json:"why"`
+	RoomSince Time `json:"room_since_ns"`
+	// Asked says that a user chose the destination, so policies leave the task there for a while.
+	Asked bool   `json:"asked,omitempty"`
+	Why   string `json:"why"`
 }
 
 // MoveRecalled asks the destination of a grant to answer now.

@@ -6,6 +6,8 @@ import (
 	"slices"
 )
 
+const userAsked = "a user asked for it"
+
 // grant opens a move, if place is valid. Its lead must be up already: a task is
 // not kept in suspense while a VM boots.
 func (c *Core) grant(t *Task, place Placement, why string) bool {
@@ -16,7 +18,7 @@ func (c *Core) grant(t *Task, place Placement, why string) bool {
 	if to == from || to.State != Ready || from.State != Ready {
 		return false
 	}
-	c.emit(&MoveGranted{RunID{t.ID, t.LastEpoch + 1}, from.ID, place, max(to.FreedAt, t.Run.StartedAt), why})
+	c.emit(&MoveGranted{RunID{t.ID, t.LastEpoch + 1}, from.ID, place, max(to.FreedAt, t.Run.StartedAt), why == userAsked, why})
 	return true
 }
 
@@ -54,7 +56,7 @@ func (e *MoveTask) handle(c *Core) {
 		e.Err = fmt.Errorf("node %s is %s; choose one that is ready", to.ID, to.Status())
 	case !to.Free.Covers(t.Spec.Needs):
 		e.Err = fmt.Errorf("node %s has %s free and task %d needs %s; choose another node", to.ID, to.Free, t.ID, t.Spec.Needs)
-	case !c.grant(t, Placement{{to.ID, t.Spec.Needs}}, "a user asked for it"):
+	case !c.grant(t, Placement{{to.ID, t.Spec.Needs}}, userAsked):
 		e.Err = fmt.Errorf("node %s lacks %s; choose another node", to.ID, cmp.Or(to.lacks(t.Spec), "an allowed pool or the task's directory"))
 	default:
 		e.Epoch = t.LastEpoch
@@ -89,7 +91,7 @@ func (c *Core) drainNodes(r *Round) {
 	})
 	for _, n := range c.draining {
 		for _, run := range slices.Clone(n.Runs) {
-			if t := run.Task; t.Run == run && t.Movable(c.now) {
+			if t := run.Task; t.Run == run && t.canLeave(c.now) {
 				c.evacuate(r, t, fmt.Sprintf("%s is being drained (%s)", n.ID, n.Closed.Why))
 			}
 		}
@@ -100,11 +102,11 @@ func (c *Core) drainNodes(r *Round) {
 // the queue then finds or rents room like for any other.
 func (c *Core) evacuate(r *Round, t *Task, why string) {
 	for _, pool := range c.state.pools {
-		if r.Move(t, r.Fit(t, pool), why) {
+		if c.grant(t, r.Fit(t, pool), why) {
 			return
 		}
 	}
-	r.Park(t, nil, why+" and no other node had room")
+	c.emit(&ParkOrdered{RunID: t.Run.ID, Why: why + " and no other node had room"})
 }
 
 // chooseKeeper finds a node for a run's checkpoints: another node before its

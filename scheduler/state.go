@@ -86,6 +86,9 @@ func (s *State) Nodes() []*Node {
 	return nodes
 }
 
+// NodeCount returns how many nodes there are.
+func (s *State) NodeCount() int { return len(s.nodes) }
+
 // Pools returns every pool: own hosts first, then the cheapest per core.
 func (s *State) Pools() []*Pool { return s.pools }
 

@@ -63,7 +63,8 @@ type Task struct {
 	cancelWhy    string
 	queueing     queueing
 	setbacks     int  // moves and parks in a row that failed
-	settleUntil  Time // no policy moves or parks it sooner
+	settleUntil  Time // after a setback, it is not moved or parked sooner
+	pinnedUntil  Time
 }
 
 // LogPart is what one run wrote to a task's log.
@@ -105,6 +106,10 @@ func (t *Task) Work(now Time) time.Duration {
 
 // Movable reports whether a policy may move or park the task now.
 func (t *Task) Movable(now Time) bool {
+	return t.canLeave(now) && now >= t.pinnedUntil
+}
+
+func (t *Task) canLeave(now Time) bool {
 	return t.Spec.Mode != None && t.settled() && now >= t.settleUntil
 }
 

@@ -66,3 +66,19 @@ func (s Server) PoolSpecs() []scheduler.PoolSpec {
 	}
 	return specs
 }
+
+// UnlistedPool returns the description of a pool that agents name and the file
+// does not: rented, with no provider. It refuses a name that no pool may have.
+func (s Server) UnlistedPool(name scheduler.PoolID) (scheduler.PoolSpec, bool) {
+	pool := Pool{Name: name}
+	return pool.Spec(s.Lease.Std()), pool.validate() == nil
+}
+
+// HeldVMs returns how many VMs the pools hold at the least.
+func (s Server) HeldVMs() int {
+	held := 0
+	for _, pool := range s.Pools {
+		held += pool.Min
+	}
+	return held
+}

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/drover-sched/drover/internal/units"
@@ -132,4 +134,23 @@ func (p Pool) validate() error {
 		return fmt.Errorf("a lease of %s is too short to renew; use at least %s", p.Lease, MinLease)
 	}
 	return nil
+}
+
+// AgentArgs returns the arguments of drover that start the agent of one of the pool's VMs.
+func (p Pool) AgentArgs(name scheduler.NodeID) []string {
+	host := p.VMs().Host
+	args := []string{"agent", "--name=" + string(name), "--pool=" + string(p.Name),
+		fmt.Sprint("--cores=", host.Capacity.Cores), fmt.Sprint("--gpus=", p.GPUs), fmt.Sprint("--speed=", host.Speed), fmt.Sprint("--criu=", p.CRIU)}
+	if p.Memory > 0 {
+		args = append(args, fmt.Sprintf("--memory=%dB", int64(p.Memory)))
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.Labels)) {
+		args = append(args, "--label="+key+"="+p.Labels[key])
+	}
+	for _, hook := range [][2]string{{"--setup=", p.Setup}, {"--notice=", p.Notice}, {"--shutdown=", p.Shutdown}} {
+		if hook[1] != "" {
+			args = append(args, hook[0]+hook[1])
+		}
+	}
+	return args
 }

@@ -8,6 +8,9 @@ import (
 	"slices"
 )
 
+// ErrStranger is the cause when a peer belongs to another cluster.
+var ErrStranger = errors.New("the peer is not of cluster")
+
 // ListenTLS returns the configuration of a listener that lets in only members
 // of this cluster with one of the given roles. In TLS 1.3 a refused dialler
 // learns of it at its first read, not from its handshake.
@@ -52,7 +55,7 @@ func (k *Key) mutualTLS(peers []Role) *tls.Config {
 // one of the given roles.
 func (k *Key) verify(certificate *x509.Certificate, roles []Role) error {
 	if !slices.Equal(certificate.Subject.Organization, []string{k.Cluster}) || certificate.CheckSignatureFrom(k.authority) != nil {
-		return fmt.Errorf("the peer is not of cluster %s; check the address, or copy the key file again from the server's directory", k.Cluster)
+		return fmt.Errorf("%w %s; check the address, or copy the key file again from the server's directory", ErrStranger, k.Cluster)
 	}
 	if role := roleIn(certificate); role == "" || !slices.Contains(roles, role) {
 		return fmt.Errorf("the peer holds a %s key where a %s key is needed", certificate.Subject.CommonName, either(roles))

@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	_ "github.com/drover-sched/drover/emulator/worker/entry" // drover worker
 )
 
 func main() {

@@ -26,11 +26,9 @@ type Machine struct {
 
 	ordered bool // it has had orders
 	number  uint64
-	keep    []scheduler.Keep
 
-	lease    Lease
-	renewed  scheduler.Time // Asked of the latest renewal
-	enforced scheduler.Time // the deadline that the guards are known to hold
+	lease   Lease
+	renewed scheduler.Time // Asked of the latest renewal
 
 	news  bool           // the next report differs from the last
 	asked scheduler.Time // when the last report was sent
@@ -46,7 +44,7 @@ type Lease struct {
 
 // Effects is what a node is to do now, in the order of the fields.
 type Effects struct {
-	// Lease is to be passed to the guards. Enforced then says that it has been.
+	// Lease is to be passed to the guards.
 	Lease *Lease
 	// Abort names runs whose job is to end early. Its Done still follows.
 	Abort []scheduler.RunID
@@ -64,7 +62,7 @@ func New(self scheduler.Report, adopted []scheduler.RunID) *Machine {
 	m := &Machine{self: self, news: true}
 	for _, id := range adopted {
 		r := m.add(id)
-		r.adopted, r.alive, r.paused, r.frozen, r.report.State = true, true, true, true, scheduler.RunRunning
+		r.adopted, r.alive, r.paused, r.report.State = true, true, true, scheduler.RunRunning
 	}
 	return m
 }
@@ -96,7 +94,7 @@ func (m *Machine) Obey(orders scheduler.Orders) bool {
 	if orders.Boot != m.self.Boot || orders.Number < m.number {
 		return false
 	}
-	m.ordered, m.number, m.keep = true, orders.Number, orders.Keep
+	m.ordered, m.number = true, orders.Number
 	for _, r := range m.runs {
 		r.listed = false
 	}
@@ -115,15 +113,11 @@ func (m *Machine) Obey(orders scheduler.Orders) bool {
 	return true
 }
 
-// Enforced says that the guards have the lease of the latest Effects. Any of them
-// may have frozen its task if the one before had run out, or nearly.
-func (m *Machine) Enforced(now scheduler.Time) {
-	if now.Add(m.lease.Length/renewalsPerLease) >= m.enforced {
-		for _, r := range m.runs {
-			r.frozen = true
-		}
+// Frozen says that a run's guard has frozen it.
+func (m *Machine) Frozen(id scheduler.RunID) {
+	if r := m.find(id); r != nil {
+		r.frozen = true
 	}
-	m.enforced = m.lease.Deadline
 }
 
 // Ended says that a run's process has ended by itself. Exit is nil if it was
@@ -138,12 +132,6 @@ func (m *Machine) Ended(id scheduler.RunID, exit *scheduler.Exit, why string) {
 func (m *Machine) Notice(why string) {
 	m.self.Notice, m.news = why, true
 }
-
-// Lease returns the latest lease, which may have run out. It is zero before the first.
-func (m *Machine) Lease() Lease { return m.lease }
-
-// Keep returns the checkpoints that the node is to keep.
-func (m *Machine) Keep() []scheduler.Keep { return m.keep }
 
 // Evacuated reports whether no task is left that could leave or has news to tell.
 func (m *Machine) Evacuated() bool {

@@ -19,11 +19,12 @@ type run struct {
 	aborted bool
 	retryAt scheduler.Time
 
-	adopted        bool // an earlier life left it, and no order has named it since
-	alive          bool // it has a process or a directory
-	paused, frozen bool // it may be
-	parked         bool
-	end            *ending
+	adopted bool // an earlier life left it, and no order has named it since
+	alive   bool // it has a process or a directory
+	paused  bool // or may be
+	frozen  bool
+	parked  bool
+	end     *ending
 
 	tried   scheduler.Epoch // the grant that it last tried to send for
 	handed  scheduler.Epoch // the open grant whose last frame may have left
@@ -112,7 +113,7 @@ func (r *run) overtaken() bool {
 // next chooses the job of a run that has none, and settles what needs no job.
 func (m *Machine) next(r *run, now scheduler.Time) Op {
 	// Only a task that waits for its node can never have a second copy elsewhere.
-	mayRun := now < m.enforced || (r.listed && r.order.Spec.OnNodeLoss == scheduler.Wait)
+	mayRun := now < m.lease.Deadline || (r.listed && r.order.Spec.OnNodeLoss == scheduler.Wait)
 	switch {
 	case !r.listed:
 		return Discard

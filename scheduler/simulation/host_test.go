@@ -144,13 +144,22 @@ func (h *host) crash(withDisk bool) {
 }
 
 func (h *host) obey(orders scheduler.Orders) {
-	if h.machine != nil && h.machine.Obey(orders) {
-		h.poll()
+	if h.machine == nil || !h.machine.Obey(orders) {
+		return
 	}
+	for _, p := range h.processes {
+		if p.frozen {
+			h.machine.Frozen(p.id)
+		}
+	}
+	h.poll()
 }
 
 func (h *host) poll() {
 	effects := h.machine.Poll(h.clock())
+	if effects.Lease != nil {
+		h.guard(effects.Lease.Deadline)
+	}
 	for _, id := range effects.Abort {
 		h.job(id).abort()
 	}
@@ -159,12 +168,6 @@ func (h *host) poll() {
 	}
 	if report := effects.Report; report != nil {
 		h.send(h.name, "", func() { h.server.hear(*report) })
-	}
-	if effects.Lease != nil {
-		h.guard(effects.Lease.Deadline)
-		h.machine.Enforced(h.clock())
-		h.poll()
-		return
 	}
 	if wake := h.trueTime(effects.Wake); h.wake <= h.now || wake < h.wake {
 		h.wake = wake

@@ -1,0 +1,83 @@
+package actors
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+)
+
+// The ports of a process, counted up from that of --bind.
+const (
+	portStreams = iota // the API on a server, transfers on an agent
+	portActors
+	portGossip
+	portJournal // servers only
+	portCount
+)
+
+// endpoint says where a process listens and how others reach it.
+type endpoint struct {
+	host      string
+	advertise string
+	ports     [portCount]int // 0 takes any free one
+}
+
+func parseEndpoint(bind, advertise string) (endpoint, error) {
+	host, portText, err := net.SplitHostPort(bind)
+	port, portErr := strconv.ParseUint(portText, 10, 16)
+	if err != nil || portErr != nil || port > 1<<16-portCount {
+		return endpoint{}, ConfigError{fmt.Errorf("--bind %q is not HOST:PORT; write one like 0.0.0.0:7420", bind)}
+	}
+	if _, _, err := net.SplitHostPort(advertise); err == nil {
+		return endpoint{}, ConfigError{fmt.Errorf("--advertise %q has a port; give the host alone", advertise)}
+	}
+	e := endpoint{host: cmp.Or(host, "0.0.0.0"), advertise: advertise}
+	if ip, err := netip.ParseAddr(e.host); advertise == "" && (err != nil || !ip.IsUnspecified()) {
+		e.advertise = e.host
+	}
+	for i := range e.ports {
+		if port > 0 {
+			e.ports[i] = int(port) + i
+		}
+	}
+	return e, nil
+}
+
+func (e endpoint) bind(port int) string { return net.JoinHostPort(e.host, strconv.Itoa(e.ports[port])) }
+
+// listen opens one of the TCP ports, and returns the address at which others reach it.
+func (e endpoint) listen(port int) (net.Listener, string, error) {
+	listener, err := net.Listen("tcp", e.bind(port))
+	if err != nil {
+		return nil, "", fmt.Errorf("%w; choose another --bind", err)
+	}
+	return listener, net.JoinHostPort(e.advertise, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)), nil
+}
+
+// addressToward returns this host's address on the route to a peer. It sends nothing.
+func addressToward(peer string) (string, error) {
+	conn, err := net.Dial("udp", peer)
+	if err != nil {
+		return "", fmt.Errorf("no route to the server: %w; check the network, or give --advertise", err)
+	}
+	defer conn.Close()
+	return conn.LocalAddr().(*net.UDPAddr).IP.String(), nil
+}
+
+// firstAddress returns the host's first IPv4 address that others could reach, or loopback.
+func firstAddress() string {
+	addresses, _ := net.InterfaceAddrs()
+	for _, address := range addresses {
+		if network, ok := address.(*net.IPNet); ok && network.IP.IsGlobalUnicast() && network.IP.To4() != nil {
+			return network.IP.String()
+		}
+	}
+	return "127.0.0.1"
+}
+
+// ConfigError is a mistake in how a server or agent was asked to run.
+type ConfigError struct{ error }
+
+func (e ConfigError) Unwrap() error { return e.error }

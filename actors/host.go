@@ -1,0 +1,201 @@
+package actors
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/drover-sched/drover/actors/api"
+	"github.com/drover-sched/drover/actors/client"
+	"github.com/drover-sched/drover/actors/courier"
+	"github.com/drover-sched/drover/actors/credential"
+	"github.com/drover-sched/drover/actors/gossip"
+	"github.com/drover-sched/drover/actors/wire"
+	"github.com/drover-sched/drover/agent"
+	"github.com/drover-sched/drover/checkpoint/pages"
+	"github.com/drover-sched/drover/scheduler"
+)
+
+const (
+	// surveyEvery is how often an agent looks for new servers and measures its load.
+	surveyEvery = 30 * time.Second
+	// lastReport is the time that an agent's last report gets to leave.
+	lastReport = 100 * time.Millisecond
+)
+
+// AgentOptions says how an agent runs.
+type AgentOptions struct {
+	Key             *credential.Key
+	Dir             string
+	Name            scheduler.NodeID
+	Pool            scheduler.PoolID
+	Bind, Advertise string
+	Tracker         pages.Kind
+	// Describe corrects what the agent finds of its host.
+	Describe func(*scheduler.Host)
+	CRIU     bool
+	Hooks    Hooks
+	// OnJoined is called once, when the scheduler has accepted the node.
+	OnJoined func(scheduler.Report)
+	// OnPhase, if set, is called as each phase of a move begins, and holds the move up.
+	OnPhase func(scheduler.TaskID, End, scheduler.MovePhase)
+	Logger  *slog.Logger
+}
+
+// host holds the parts of one agent process.
+type host struct {
+	AgentOptions
+	life        context.Context
+	description scheduler.Report
+
+	agent   *agent.Agent
+	courier *courier.Courier
+	gate    *gate
+	wire    *wire.System
+
+	roster    atomic.Pointer[[]api.Server]
+	leaseEnds atomic.Int64       // on the agent's clock
+	admitted  chan ordersMessage // gets the first orders
+}
+
+var nodeNames = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+
+// RunAgent runs an agent until the context ends and its tasks that can leave have left.
+func RunAgent(ctx context.Context, options AgentOptions) (err error) {
+	// Tasks are still moved away after ctx has ended.
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	h := &host{AgentOptions: options, life: life, admitted: make(chan ordersMessage, 1)}
+	at, err := h.identify()
+	if err != nil {
+		return err
+	}
+	h.agent, err = agent.Open(agent.Config{Dir: h.Dir, Node: h.Name, Tracker: h.Tracker, NoCRIU: !h.CRIU, Logger: h.Logger})
+	if err != nil {
+		return err
+	}
+	defer h.agent.Close()
+	go h.awaitAbandonment()
+	if err := h.Hooks.setUp(ctx); err != nil {
+		return err
+	}
+	if err := h.findServers(ctx); err != nil || ctx.Err() != nil {
+		return err
+	}
+	if at.advertise == "" {
+		if at.advertise, err = addressToward(h.servers()[0].API); err != nil {
+			return err
+		}
+	}
+
+	transfers, address, err := at.listen(portStreams)
+	if err != nil {
+		return err
+	}
+	defer transfers.Close()
+	h.gate = newGate(h.Key, h.Logger)
+	go h.gate.serve(life, transfers)
+	h.courier = courier.New(h.Key, func() []string { return addresses(h.servers(), apiAddress) }, filepath.Join(h.Dir, "inputs"))
+	defer h.courier.Close()
+	h.wire, err = wire.Start(wire.Config{
+		Bind: at.bind(portActors), Advertise: at.advertise, Key: h.Key, Peers: []credential.Role{credential.Server},
+		Inbound: toNodes, Outbound: toServers, Logger: h.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	defer h.wire.Close()
+
+	h.description = scheduler.Report{Node: h.Name, Pool: h.Pool, Boot: h.agent.Boot(), Host: h.agent.Host(), Address: address}
+	h.Describe(&h.description.Host)
+	actor := spawn(h.wire, &nodeActor{host: h})
+	defer actor.stop()
+	h.wire.Expose(nodeName, actor.pid)
+	return h.run(ctx, at, actor)
+}
+
+func (h *host) identify() (endpoint, error) {
+	if h.Name == "" {
+		hostname, _ := os.Hostname()
+		short, _, _ := strings.Cut(hostname, ".")
+		h.Name = scheduler.NodeID(short)
+	}
+	if !nodeNames.MatchString(string(h.Name)) {
+		return endpoint{}, ConfigError{fmt.Errorf("%q cannot name a node; give --name with letters, digits, dots and hyphens", h.Name)}
+	}
+	h.Pool = cmp.Or(h.Pool, scheduler.Private)
+	return parseEndpoint(h.Bind, h.Advertise)
+}
+
+// run waits to be admitted, joins the gossip, and stays until it is time to leave.
+func (h *host) run(ctx context.Context, at endpoint, actor mailbox) error {
+	var first ordersMessage
+	select {
+	case first = <-h.admitted:
+	case <-ctx.Done():
+		return nil
+	}
+	members, err := gossip.Start(gossip.Config{
+		Name: string(h.Name), Boot: gossipBoot(h.description.Boot), Bind: at.bind(portGossip), Advertise: at.advertise,
+		Key: h.Key, Lease: first.Lease, Size: first.Nodes, Seeds: func() []string { return addresses(h.servers(), gossipAddress) },
+		OnChange: func(gossip.Member) {}, Logger: h.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	defer members.Close()
+	h.OnJoined(h.description)
+	go h.Hooks.awaitNotice(ctx, func() { actor.send(notice{"its provider gave notice"}) })
+
+	for ctx.Err() == nil {
+		if load, err := h.agent.Load(); err == nil {
+			members.SetLoad(load.Runnable)
+		}
+		sleep(ctx, surveyEvery)
+		_ = h.askServers(ctx) // the list that it has serves until one answers
+	}
+	gone := make(chan struct{})
+	actor.send(leave{gone})
+	<-gone
+	sleep(h.life, lastReport)
+	return nil
+}
+
+func (h *host) servers() []api.Server { return *h.roster.Load() }
+
+func (h *host) askServers(ctx context.Context) error {
+	key := h.Key
+	if known := h.roster.Load(); known != nil {
+		key = key.WithServers(addresses(*known, apiAddress))
+	}
+	c := client.New(key)
+	defer c.Close()
+	servers, err := c.Servers(ctx)
+	if err == nil {
+		h.roster.Store(&servers)
+	}
+	return err
+}
+
+// findServers waits for a server, since hosts come up in any order.
+func (h *host) findServers(ctx context.Context) error {
+	for pause := 50 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, time.Second) {
+		err := h.askServers(ctx)
+		if err == nil || errors.Is(err, credential.ErrStranger) {
+			return err
+		}
+		if pause == 50*time.Millisecond {
+			h.Logger.Warn("waiting for a server", "error", err)
+		}
+		sleep(ctx, pause)
+	}
+	return nil
+}

@@ -1,0 +1,291 @@
+package actors
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/drover-sched/drover/actors/api"
+	"github.com/drover-sched/drover/actors/archive"
+	"github.com/drover-sched/drover/actors/client"
+	"github.com/drover-sched/drover/actors/config"
+	"github.com/drover-sched/drover/actors/credential"
+	"github.com/drover-sched/drover/actors/gossip"
+	"github.com/drover-sched/drover/actors/journal"
+	"github.com/drover-sched/drover/actors/provider"
+	"github.com/drover-sched/drover/actors/wire"
+	"github.com/drover-sched/drover/scheduler"
+	"github.com/drover-sched/drover/scheduler/policy"
+)
+
+const (
+	// farewellLease is what a lone server grants when it stops, so that its host can reboot.
+	farewellLease = time.Hour
+	// farewellDelivery is the time that those renewals get to leave.
+	farewellDelivery = 200 * time.Millisecond
+)
+
+// ServerOptions says how a server runs.
+type ServerOptions struct {
+	Dir             string
+	Bind, Advertise string
+	Config          config.Server
+	// Join is the server key of a cluster to become a further server of.
+	Join *credential.Key
+	// OpenProvider returns a pool's provider, which may keep files in dir.
+	OpenProvider func(spec config.Provider, scope provider.Scope, dir string) (provider.Provider, error)
+	// OnReady is called once, when the key files are written and the server serves.
+	OnReady func(address string)
+	Logger  *slog.Logger
+}
+
+// server holds the parts of one server process.
+type server struct {
+	ServerOptions
+	key       *credential.Key
+	address   api.Server
+	published []string // the addresses in the key files
+	providers map[scheduler.PoolID]poolProvider
+
+	ledger    *ledger
+	journal   *journal.Journal
+	archive   *archive.Archive
+	wire      *wire.System
+	members   *gossip.Gossip
+	scheduler mailbox
+
+	leading  atomic.Pointer[journal.Term]
+	ready    chan struct{}
+	announce func() // closes ready, once
+	closers  []func()
+}
+
+// RunServer runs a server until the context ends or its journal fails.
+func RunServer(ctx context.Context, options ServerOptions) error {
+	s := &server{ServerOptions: options, ledger: newLedger(), ready: make(chan struct{})}
+	s.announce = sync.OnceFunc(func() { close(s.ready) })
+	defer func() {
+		for i := range s.closers {
+			s.closers[len(s.closers)-1-i]()
+		}
+	}()
+	if _, err := s.newPolicy(); err != nil {
+		return ConfigError{err}
+	}
+	if err := s.start(ctx); err != nil {
+		return err
+	}
+	if err := s.run(ctx); err != nil {
+		return err
+	}
+	s.farewell()
+	return nil
+}
+
+func (s *server) onClose(closer func()) { s.closers = append(s.closers, closer) }
+
+func (s *server) newPolicy() (scheduler.Policy, error) {
+	return policy.New(s.Config.Policy, policy.Options{Hold: s.Config.Hold.Std()})
+}
+
+func (s *server) ticket(run scheduler.RunID) scheduler.Ticket {
+	return scheduler.Ticket(s.key.Ticket(run.String()))
+}
+
+// start opens every part. The API comes last, when the others can serve it.
+func (s *server) start(ctx context.Context) error {
+	at, err := parseEndpoint(s.Bind, s.Advertise)
+	if err != nil {
+		return err
+	}
+	if at.advertise == "" {
+		at.advertise = firstAddress()
+	}
+	home, err := s.openHome()
+	if err != nil {
+		return err
+	}
+	home.reusePorts(&at)
+	s.address.ID = home.ID
+
+	journalListener, journalAddress, err := at.listen(portJournal)
+	if err != nil {
+		return err
+	}
+	s.address.Journal = journalAddress
+	s.journal, err = journal.Open(journal.Config{
+		Dir: filepath.Join(s.Dir, "journal"), ID: home.ID, Listener: journalListener, Advertise: journalAddress,
+		Key: s.key, Bootstrap: !home.Joined, Logger: s.Logger,
+	}, s.ledger)
+	if err != nil {
+		return err
+	}
+	s.onClose(func() { _ = s.journal.Close() })
+
+	apiListener, apiAddress, err := at.listen(portStreams)
+	if err != nil {
+		return err
+	}
+	s.address.API = apiAddress
+	s.onClose(func() { _ = apiListener.Close() })
+	if s.archive, err = archive.Open(filepath.Join(s.Dir, "archive")); err != nil {
+		return err
+	}
+	if err := s.openProviders(); err != nil {
+		return err
+	}
+	if err := s.startActors(at); err != nil {
+		return err
+	}
+	if err := home.save(s.Dir, s.address); err != nil {
+		return err
+	}
+	if err := s.publishKeys(); err != nil {
+		return err
+	}
+	s.serve(apiListener)
+	go s.enlist(ctx)
+	return nil
+}
+
+func (s *server) openProviders() error {
+	s.providers = map[scheduler.PoolID]poolProvider{}
+	keyFile := filepath.Join(s.Dir, credential.Node.FileName())
+	for _, pool := range s.Config.Pools {
+		if pool.Provider == nil {
+			continue
+		}
+		scope := provider.Scope{Cluster: s.key.Cluster, Pool: pool.Name}
+		opened, err := s.OpenProvider(*pool.Provider, scope, filepath.Join(s.Dir, "pools", string(pool.Name)))
+		if err != nil {
+			return ConfigError{fmt.Errorf("pool %q: %w", pool.Name, err)}
+		}
+		if closer, ok := opened.(io.Closer); ok {
+			s.onClose(func() { _ = closer.Close() })
+		}
+		s.providers[pool.Name] = poolProvider{opened, func(name scheduler.NodeID) provider.VM {
+			return provider.VM{Name: name, Host: pool.VMs().Host, KeyFile: keyFile, AgentArgs: pool.AgentArgs(name)}
+		}}
+	}
+	return nil
+}
+
+func (s *server) startActors(at endpoint) (err error) {
+	s.wire, err = wire.Start(wire.Config{
+		Bind: at.bind(portActors), Advertise: at.advertise, Key: s.key, Peers: []credential.Role{credential.Node},
+		Inbound: toServers, Outbound: toNodes, Logger: s.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	s.onClose(s.wire.Close)
+	s.address.Actors = s.wire.Address()
+	s.scheduler = spawn(s.wire, &schedulerActor{server: s})
+	s.onClose(s.scheduler.stop)
+	s.wire.Expose(schedulerName, s.scheduler.pid)
+
+	s.members, err = gossip.Start(gossip.Config{
+		// No node's name has a slash.
+		Name: "server/" + s.address.ID, Boot: time.Now().Format(time.RFC3339Nano),
+		Bind: at.bind(portGossip), Advertise: at.advertise, Key: s.key, Lease: s.Config.Lease.Std(), Size: s.Config.HeldVMs(),
+		Seeds:    func() []string { return addresses(s.ledger.read().Servers, gossipAddress) },
+		OnChange: func(member gossip.Member) { s.scheduler.send(member) },
+		Logger:   s.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	s.onClose(s.members.Close)
+	s.address.Gossip = s.members.Address()
+	return nil
+}
+
+func (s *server) serve(listener net.Listener) {
+	secure := s.key.ListenTLS(credential.Server, credential.Node, credential.User)
+	secure.NextProtos = []string{"h2", "http/1.1"}
+	web := &http.Server{
+		Handler:           api.New(api.Config{Cluster: s, Archive: s.archive, Key: s.key, Logger: s.Logger}),
+		ReadHeaderTimeout: 30 * time.Second,
+		HTTP2:             &http.HTTP2Config{SendPingTimeout: time.Minute},
+		ErrorLog:          slog.NewLogLogger(s.Logger.Handler(), slog.LevelDebug),
+	}
+	go func() { _ = web.Serve(tls.NewListener(listener, secure)) }()
+	s.onClose(func() { _ = web.Close() })
+}
+
+// enlist tells the leader where this server is. A lone server is that leader itself.
+func (s *server) enlist(ctx context.Context) {
+	if len(s.key.Servers) == 0 || (len(s.key.Servers) == 1 && len(s.journal.Servers()) == 1) {
+		return
+	}
+	leader := client.New(s.key.WithServers(append([]string{s.address.API}, s.key.Servers...)))
+	defer leader.Close()
+	for ctx.Err() == nil {
+		_, err := leader.AddServer(ctx, s.address)
+		if err == nil {
+			s.announce()
+			return
+		}
+		s.Logger.Warn("waiting for the other servers", "error", err)
+		sleep(ctx, time.Second)
+	}
+}
+
+// run passes leadership on to the scheduler actor, and keeps the key files and archive current.
+func (s *server) run(ctx context.Context) error {
+	chores := time.NewTicker(time.Second)
+	defer chores.Stop()
+	ready := s.ready
+	var pruned uint64
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ready:
+			ready = nil
+			s.OnReady(s.address.API)
+		case term, open := <-s.journal.Leadership():
+			if !open {
+				return s.journal.Err()
+			}
+			s.scheduler.send(leadership{term})
+		case <-chores.C:
+			if err := s.publishKeys(); err != nil {
+				s.Logger.Error("the key files could not be brought up to date", "error", err)
+			}
+			if prunings := s.ledger.prunings.Load(); ready == nil && prunings != pruned {
+				pruned = prunings
+				s.View(func(state *scheduler.State) { s.archive.Prune(state) })
+			}
+		}
+	}
+}
+
+// farewell keeps the nodes of a lone server running while it is away.
+func (s *server) farewell() {
+	if !s.Leading() || len(s.journal.Servers()) > 1 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	if err := s.Do(ctx, &scheduler.ExtendLeases{For: farewellLease}); err != nil && !errors.Is(err, api.ErrNotLeader) {
+		s.Logger.Error("the leases could not be extended; tasks freeze until a server is back", "error", err)
+	}
+	sleep(ctx, farewellDelivery)
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

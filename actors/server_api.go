@@ -1,0 +1,64 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/drover-sched/drover/actors/api"
+	"github.com/drover-sched/drover/actors/journal"
+	"github.com/drover-sched/drover/scheduler"
+)
+
+// This file makes a server the api.Cluster behind its HTTP API.
+var _ api.Cluster = (*server)(nil)
+
+func (s *server) Do(ctx context.Context, event scheduler.Event) error {
+	return s.ask(ctx, request{event: event})
+}
+
+func (s *server) ask(ctx context.Context, r request) error {
+	answer := make(chan error, 1)
+	r.answer = answer
+	s.scheduler.send(r)
+	select {
+	case err := <-answer:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *server) View(read func(*scheduler.State)) { s.ledger.view(read) }
+
+func (s *server) Changed() <-chan struct{} { return s.ledger.nextChange() }
+
+func (s *server) History(from uint64) ([]scheduler.Record, uint64) { return s.ledger.historyFrom(from) }
+
+func (s *server) Leading() bool { return s.leading.Load() != nil }
+
+// Servers lists this server as it is now, and the others as the journal has them.
+func (s *server) Servers() []api.Server {
+	others := slices.DeleteFunc(slices.Clone(s.ledger.read().Servers), func(other api.Server) bool { return other.ID == s.address.ID })
+	return append([]api.Server{s.address}, others...)
+}
+
+func (s *server) AddServer(ctx context.Context, other api.Server) error {
+	err := s.journal.AddServer(ctx, journal.Server{ID: other.ID, Address: other.Journal})
+	if errors.Is(err, journal.ErrDeposed) {
+		return api.ErrNotLeader
+	}
+	if err != nil {
+		return err
+	}
+	return s.ask(ctx, request{server: &other})
+}
+
+func (s *server) Load(node scheduler.NodeID) (float64, bool) {
+	for _, member := range s.members.Members() {
+		if member.Name == string(node) {
+			return member.Load, true
+		}
+	}
+	return 0, false
+}
