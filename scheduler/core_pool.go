@@ -28,10 +28,15 @@ func (p *Pool) refusal(now Time, count int) string {
 		return fmt.Sprintf("is at its limit of %d VMs; raise max", p.VMs.Max)
 	case now < p.RetryAt:
 		return fmt.Sprintf("is tried again in %s, since %s", p.RetryAt.Sub(now).Round(time.Second), p.Failure)
-	case p.overCap(now.Add(p.VMs.BootTime+2*capHorizon), now, count):
+	case p.cannotAfford(now, count):
 		return fmt.Sprintf("would pass its spending cap of %g; raise it", p.VMs.SpendingCap)
 	}
 	return ""
+}
+
+// cannotAfford reports whether the cap would be near by the time that count more VMs had booted.
+func (p *Pool) cannotAfford(now Time, count int) bool {
+	return p.overCap(now.Add(p.VMs.BootTime+2*capHorizon), now, count)
 }
 
 // overCap reports whether the pool passes its cap by a time, with count more VMs from now on.
@@ -199,5 +204,6 @@ func (e *VMGone) handle(c *Core) {
 	}
 	c.loseNode(n, Died, why)
 	c.emit(&VMReleased{n.ID, e.NeverMade})
+	c.shrunk()
 	c.grown()
 }

@@ -116,6 +116,20 @@ func (s *State) couldRun(t *Task) bool {
 	return false
 }
 
+// worthWaiting is couldRun without the pools that have used up their spending
+// cap. A task that only they could run must not hold up the queue.
+func (s *State) worthWaiting(t *Task) bool {
+	return slices.ContainsFunc(s.pools, func(pool *Pool) bool {
+		return t.Spec.Allows(pool.ID) && pool.couldRun(t) && !pool.tooPoorFor(t)
+	})
+}
+
+// tooPoorFor reports whether a pool has no node, and its cap rules out those that a task needs.
+func (p *Pool) tooPoorFor(t *Task) bool {
+	return p.VMs != nil && p.VMs.SpendingCap > 0 && p.filled.None() &&
+		p.cannotAfford(0, len(p.vmsFor(t.Spec, t.Spec.Needs, p.headroom())))
+}
+
 func (p *Pool) couldRun(t *Task) bool {
 	rest := t.Spec.Needs
 	for n := range p.Nodes() {

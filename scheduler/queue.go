@@ -67,7 +67,7 @@ func (c *Core) next(after *waiter) *Task {
 		if t == nil || t.queueing.fitsAt == c.shape {
 			return t
 		}
-		if c.state.couldRun(t) {
+		if c.state.worthWaiting(t) {
 			t.queueing.fitsAt = c.shape
 			return t
 		}

@@ -59,6 +59,21 @@ func (r *Round) Priorities() iter.Seq[iter.Seq[*Task]] {
 	}
 }
 
+// Begun yields the runs that this step has found running, for the first time or
+// after their node came back. A policy can keep an index of its own with it.
+func (r *Round) Begun() iter.Seq[*Run] {
+	return func(yield func(*Run) bool) {
+		for _, record := range r.c.out {
+			switch record.Change.(type) {
+			case *Started, *Reclaimed:
+				if t := r.c.state.tasks[record.Task()]; t != nil && t.Run != nil && t.Run.Stage == Running && !yield(t.Run) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Fit asks the placement policy for room in a pool, and returns nil if there is none.
 func (r *Round) Fit(t *Task, pool *Pool) Placement {
 	if pool.FreeCores < t.Spec.Needs.Cores || !t.Spec.Allows(pool.ID) {

@@ -77,7 +77,9 @@ func (s *simulation) react(change scheduler.Change) {
 		s.timers.set(timer{at: s.now.Add(max(n.Pool.VMs.BootTime, s.delays.Boot())), node: n})
 	case *scheduler.NodeJoined:
 		for _, run := range state.Node(c.Node).Runs {
-			s.obey(s.job(run.Task.ID))
+			if j := s.job(run.Task.ID); j.core != nil { // or its submission is yet to be read
+				s.obey(j)
+			}
 		}
 	case *scheduler.VMDismissed:
 		s.timers.set(timer{at: s.now, node: state.Node(c.Node), state: scheduler.RunDead})
@@ -85,7 +87,7 @@ func (s *simulation) react(change scheduler.Change) {
 }
 
 // fire turns a timer into what the scheduler hears.
-func (s *simulation) fire(t timer) {
+func (s *simulation) fire(t *timer) {
 	switch {
 	case t.run != nil:
 		report := s.outbox.report(t.run.Node)

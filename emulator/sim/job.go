@@ -177,7 +177,7 @@ func (s *simulation) stay(j *job) {
 // interrupted keeps the work of a parked task. One that lost its node begins again.
 func (s *simulation) interrupted(j *job, cause scheduler.Cause) {
 	j.plan++
-	j.parked, j.leaving = cause == scheduler.WasParked, nil
+	j.parked, j.obeyed, j.leaving = cause == scheduler.WasParked, nil, nil
 }
 
 func (s *simulation) finish(id scheduler.TaskID) {

@@ -42,8 +42,9 @@ const horizon = 150 * 365 * 24 * time.Hour
 func Run(ctx context.Context, e scenario.Experiment, delays *delay.Model, record func(scheduler.Record)) (Result, error) {
 	s := &simulation{
 		Experiment: e, model: delays, delays: delays.Sampler(e.Seed), record: record,
-		account: account.New(e.SummaryOptions()), jobs: make([]*job, len(e.Tasks)),
+		ledger: newLedger(account.New(e.SummaryOptions())), jobs: make([]*job, len(e.Tasks)),
 	}
+	defer s.ledger.close()
 	rules, err := policy.New(e.Policy, policy.Options{Hold: e.Hold, Costs: e.Costs, Forecast: s.forecast})
 	if err != nil {
 		return Result{}, err
@@ -75,11 +76,11 @@ func Predict(ctx context.Context, e scenario.Experiment, history []scheduler.Rec
 
 type simulation struct {
 	scenario.Experiment
-	model   *delay.Model
-	delays  *delay.Sampler
-	core    *scheduler.Core
-	account *account.Account
-	record  func(scheduler.Record)
+	model  *delay.Model
+	delays *delay.Sampler
+	core   *scheduler.Core
+	ledger *ledger
+	record func(scheduler.Record)
 
 	now    scheduler.Time
 	timers timers
@@ -101,7 +102,7 @@ type simulation struct {
 func (s *simulation) step() {
 	for _, record := range s.core.Step(s.now, s.outbox.take()...) {
 		s.lastChange = s.now
-		s.account.Add(record)
+		s.ledger.add(record)
 		if s.record != nil {
 			s.record(record)
 		}
@@ -126,9 +127,7 @@ func (s *simulation) advance() bool {
 		return false
 	}
 	s.now = next
-	for timer, due := s.timers.pop(s.now); due; timer, due = s.timers.pop(s.now) {
-		s.fire(timer)
-	}
+	s.timers.advance(s.now, s.fire)
 	for s.submitted < len(s.Tasks) && scheduler.Time(s.Tasks[s.submitted].Submit) <= s.now {
 		s.submit()
 	}
@@ -148,7 +147,7 @@ func (s *simulation) forget() {
 
 func (s *simulation) result() Result {
 	result := Result{
-		Summary: s.account.Summary(), MeanLate: s.late / float64(max(s.finished, 1)),
+		Summary: s.ledger.close().Summary(), MeanLate: s.late / float64(max(s.finished, 1)),
 		Rows: s.Rows, Dropped: s.Dropped, Unplaceable: map[string]int{}, Delays: s.model.Description,
 	}
 	for _, j := range s.jobs {

@@ -14,10 +14,17 @@ type mover struct {
 	costs    cost.Model
 	forecast Forecast
 	learner  *learner // nil if the forecast was given
+	rented   ranking  // most work done first
 }
+
+// rivals is how many younger tasks are weighed against the oldest whose move would pay.
+const rivals = 8
 
 func newMover(o Options) *mover {
 	m := &mover{costs: o.Costs, forecast: o.Forecast}
+	m.rented.key = func(run *scheduler.Run) (int64, bool) {
+		return int64(run.StartedAt.Add(-run.Task.Worked)), run.Node.Pool.Rented
+	}
 	if m.forecast == nil {
 		m.learner = newLearner()
 		m.forecast = m.learner.forecast
@@ -30,6 +37,7 @@ func (m *mover) Rebalance(r *scheduler.Round) {
 	if m.learner != nil {
 		m.learner.learn()
 	}
+	m.rented.update(r)
 	for r.HomeCores() > 0 {
 		best := m.best(r)
 		if best.task == nil {
@@ -55,25 +63,26 @@ type offer struct {
 }
 
 func (m *mover) best(r *scheduler.Round) (best offer) {
-	now, room := r.Now(), r.HomeCores()
-	for _, pool := range r.State().Pools() {
-		if !pool.Rented || pool.AtMinimum() {
+	room, weighed := r.HomeCores(), 0
+	for t := range m.rented.tasks() {
+		pool := t.Run.Node.Pool
+		if t.Spec.Needs.Cores > room || !t.Movable(r.Now()) || !pool.Rented || pool.AtMinimum() {
 			continue
 		}
-		for t := range pool.Tasks() {
-			if t.Spec.Needs.Cores > room || !t.Movable(now) {
-				continue
+		if best.task != nil {
+			if weighed++; weighed > rivals {
+				break
 			}
-			move := m.forecast(t, pool.ID)
-			saved := m.rentSaved(r, t, move)
-			perCore := saved / float64(t.Spec.Needs.Cores)
-			if perCore < best.savedPerCore || (perCore == best.savedPerCore && (best.task == nil || best.task.ID < t.ID)) {
-				continue
-			}
-			place := r.FitHome(t)
-			if place != nil && r.State().Node(place.Lead()).State == scheduler.Ready && saved > m.homeCost(r, t, place, move.Delay) {
-				best = offer{t, place, move.Delay, perCore}
-			}
+		}
+		move := m.forecast(t, pool.ID)
+		saved := m.rentSaved(r, t, move)
+		perCore := saved / float64(t.Spec.Needs.Cores)
+		if perCore <= best.savedPerCore {
+			continue
+		}
+		place := r.FitHome(t)
+		if place != nil && r.State().Node(place.Lead()).State == scheduler.Ready && saved > m.homeCost(r, t, place, move.Delay) {
+			best = offer{t, place, move.Delay, perCore}
 		}
 	}
 	return best

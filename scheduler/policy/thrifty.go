@@ -15,7 +15,14 @@ func useThriftyUnparked(p *scheduler.Policy, o Options) {
 
 func useThrifty(p *scheduler.Policy, o Options) {
 	mover := newMover(o)
-	p.Order, p.Rebalance = &holder{hold: o.Hold, mover: mover, parks: true}, mover
+	h := &holder{hold: o.Hold, mover: mover}
+	if o.Hold > 0 {
+		h.parkable = &ranking{key: func(run *scheduler.Run) (int64, bool) {
+			left := h.budget(run.Task)
+			return -int64(left), !run.Node.Pool.Rented && left > h.parkDelay(run.Task)
+		}}
+	}
+	p.Order, p.Rebalance = h, mover
 }
 
 // holder gives each task a budget of waiting, and rents only for a task that is
@@ -24,14 +31,16 @@ func useThrifty(p *scheduler.Policy, o Options) {
 type holder struct {
 	hold  time.Duration
 	mover *mover // nil if tasks never move
-	parks bool
+	// parkable holds the private tasks that can afford a park, most budget first.
+	// It is nil if tasks are never parked.
+	parkable *ranking
 }
 
 // budget returns how much longer a task may wait, its present wait aside. Each
 // park has cost it the time to restore.
 func (h *holder) budget(t *scheduler.Task) time.Duration {
 	left := h.hold - t.Waited
-	if h.parks && t.Parks > 0 {
+	if h.parkable != nil && t.Parks > 0 {
 		left -= time.Duration(t.Parks) * h.parkDelay(t)
 	}
 	return left
@@ -46,6 +55,9 @@ func (h *holder) parkDelay(t *scheduler.Task) time.Duration {
 func (h *holder) Rank(t *scheduler.Task) int64 { return int64(t.QueuedAt.Add(h.budget(t))) }
 
 func (h *holder) Dispatch(r *scheduler.Round) {
+	if h.parkable != nil {
+		h.parkable.update(r)
+	}
 	if !h.startDue(r) || r.Head() == nil {
 		return
 	}
@@ -84,28 +96,17 @@ func (h *holder) startDue(r *scheduler.Round) bool {
 }
 
 // parkFor makes room at home for a due task, by parking the task with the most
-// budget left among those that can afford it and would free enough.
+// budget left among those that would free enough.
 func (h *holder) parkFor(r *scheduler.Round, due *scheduler.Task) bool {
-	if !h.parks || h.hold == 0 {
+	if h.parkable == nil {
 		return false
 	}
-	var victim *scheduler.Task
-	var most time.Duration
-	for _, pool := range r.State().Pools() {
-		if pool.Rented || !due.Spec.Allows(pool.ID) {
-			continue
-		}
-		for t := range pool.Tasks() {
-			left := h.budget(t)
-			if left < most || (left == most && (victim == nil || victim.ID < t.ID)) {
-				continue
-			}
-			// One that was placed this instant stays, or two could swap for ever.
-			if t.Movable(r.Now()) && t.Run.AssignedAt < r.Now() && t.Spec.Priority <= due.Spec.Priority &&
-				left > h.parkDelay(t) && r.State().WouldMakeRoom(t.Run, due) {
-				victim, most = t, left
-			}
+	for t := range h.parkable.tasks() {
+		// One that was placed this instant stays, or two could swap for ever.
+		if t.Movable(r.Now()) && t.Run.AssignedAt < r.Now() && t.Spec.Priority <= due.Spec.Priority &&
+			due.Spec.Allows(t.Run.Node.Pool.ID) && r.State().WouldMakeRoom(t.Run, due) {
+			return r.Park(t, due, "it can afford to wait, and a task that cannot needed its room")
 		}
 	}
-	return victim != nil && r.Park(victim, due, "it can afford to wait, and a task that cannot needed its room")
+	return false
 }
