@@ -16,13 +16,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/drover-sched/drover/agent/guard"
+	"github.com/drover-sched/drover/checkpoint/pages"
+	"github.com/drover-sched/drover/checkpoint/store"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -42,7 +46,7 @@ type Config struct {
 	Node scheduler.NodeID
 	// Tracker finds the pages that a live task changes: "kernel", "hash", or empty
 	// for the kernel's where it works.
-	Tracker string
+	Tracker pages.Kind
 	// NoCRIU leaves criu mode off, and saves the second that its check can take.
 	NoCRIU bool
 	// Logger may be nil.
@@ -56,6 +60,7 @@ type Agent struct {
 	lock     *os.File
 	identity identity
 	guards   *guard.Pool
+	store    *store.Store
 	adopted  []*Run
 
 	capacity scheduler.Resources
@@ -65,14 +70,21 @@ type Agent struct {
 
 	life  context.Context
 	close func()
+	// listening is read-locked for each open control socket, so that Close can wait
+	// until none is left to get in the next agent's way.
+	listening sync.RWMutex
 }
 
 // Open locks an agent's directory and adopts the runs that it finds there. It
 // starts and thaws nothing.
-func Open(config Config) (_ *Agent, err error) {
+func Open(config Config) (*Agent, error) {
 	if err := guard.CheckProc(); err != nil {
 		return nil, err
 	}
+	if !slices.Contains([]pages.Kind{pages.Auto, pages.Kernel, pages.Hash}, config.Tracker) {
+		return nil, fmt.Errorf("unknown tracker %q; use kernel or hash", config.Tracker)
+	}
+	var err error
 	if config.Dir, err = makeDir(config.Dir); err != nil {
 		return nil, err
 	}
@@ -86,10 +98,15 @@ func Open(config Config) (_ *Agent, err error) {
 		if a.guards != nil {
 			a.guards.Close()
 		}
+		a.listening.Lock()
+		defer a.listening.Unlock()
 		_ = a.lock.Close()
 	})
 	if a.identity, err = nextIdentity(config.Dir); err == nil {
 		err = a.surveyHost()
+	}
+	if err == nil {
+		a.store, err = store.Open(filepath.Join(config.Dir, "store"))
 	}
 	if err == nil {
 		err = a.adopt()

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/drover-sched/drover/agent/guard"
+	"github.com/drover-sched/drover/checkpoint/control"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -51,11 +52,12 @@ func (r *Run) command(resumed bool, ran time.Duration) *guard.Task {
 	}
 	task.StopSignal, task.Grace = r.stopSignal(), spec.Grace
 	task.Ran, task.TimeLimit, task.MemoryLimit = ran, r.order.TimeLeft, spec.Needs.Memory
+	task.Dumpable = spec.Mode == scheduler.CRIU
 	task.Unleased = spec.OnNodeLoss == scheduler.Wait
 	return task
 }
 
-// stopSignal is known to be valid: newRun has checked it.
+// stopSignal is known to be valid: admit has checked it.
 func (r *Run) stopSignal() syscall.Signal {
 	sig, _ := ParseSignal(r.order.Spec.StopSignal)
 	return sig
@@ -70,7 +72,7 @@ func (r *Run) environment(resumed bool) []string {
 	env["OMP_NUM_THREADS"] = strconv.Itoa(r.order.Spec.Needs.Cores)
 	maps.Copy(env, r.order.Spec.Env)
 
-	for _, name := range []string{"DROVER_KEY", "DROVER_INDEX", "DROVER_ITEM", "DROVER_RESUMED", markVariable} {
+	for _, name := range []string{"DROVER_KEY", "DROVER_INDEX", "DROVER_ITEM", "DROVER_RESUMED", markVariable, control.EnvSocket} {
 		delete(env, name)
 	}
 	env["PWD"] = r.Dir()
@@ -82,6 +84,9 @@ func (r *Run) environment(resumed bool) []string {
 	}
 	if resumed {
 		env["DROVER_RESUMED"] = "1"
+	}
+	if r.order.Spec.Mode == scheduler.Live {
+		env[control.EnvSocket] = r.socketPath()
 	}
 	if r.order.Spec.Mode != scheduler.CRIU { // which would carry the mark into the next run
 		env[markVariable] = r.mark()

@@ -7,4 +7,12 @@ import (
 	"errors"
 )
 
+// An agent needs Linux, and Open says so. This file only lets the rest build.
+
 func checkCRIU(context.Context) error { return errors.ErrUnsupported }
+
+func dumpable(_ string, argv []string) []string { return argv }
+
+func dumpTree(int, string) error { return errors.ErrUnsupported }
+
+func (*Run) restoreTree(context.Context) error { return errors.ErrUnsupported }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -10,6 +11,8 @@ import (
 	"github.com/drover-sched/drover/agent/guard"
 	"github.com/drover-sched/drover/scheduler"
 )
+
+var errEnded = errors.New("the task has ended")
 
 // EndKind tells the ways in which a run ends apart.
 type EndKind string
@@ -88,7 +91,7 @@ func (r *Run) settle(process *guard.Process) {
 		dead("its agent ended before it had the task's whole state")
 	case end.Cause == guard.Lost:
 		dead(end.Error)
-	case end.Cause == guard.Stopped, end.Cause == guard.Paused && context.Cause(r.wanted) == errStopping: //nolint:errorlint // Never wrapped.
+	case end.Cause == guard.Stopped, end.Cause == guard.Paused && errors.Is(context.Cause(r.wanted), errStopping):
 		r.finish(End{Kind: Stopped, Exit: exit})
 	case end.Cause == guard.Paused && end.Killed:
 		dead(fmt.Sprintf("it was killed, still running %v after its stop signal; give it a longer --grace", r.order.Spec.Grace))
@@ -114,6 +117,7 @@ var limits = map[guard.Cause]scheduler.Limit{
 func (r *Run) finish(end End) {
 	if r.end == nil {
 		r.end, r.paused = &end, false
+		r.expire(errEnded)
 		close(r.done)
 	}
 }

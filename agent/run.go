@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -9,6 +8,9 @@ import (
 	"sync"
 
 	"github.com/drover-sched/drover/agent/guard"
+	"github.com/drover-sched/drover/checkpoint/control"
+	"github.com/drover-sched/drover/checkpoint/pages"
+	"github.com/drover-sched/drover/checkpoint/store"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -27,6 +29,14 @@ type Run struct {
 	// wanted ends with the first Stop or Kill, and interrupts the holder of turn.
 	wanted  context.Context
 	dismiss context.CancelCauseFunc
+	// alive also ends with the run.
+	alive  context.Context
+	expire context.CancelCauseFunc
+
+	worker *control.Worker // of a live task
+	// These are made on first use, by the holder of turn.
+	memory *pages.Source
+	saver  *store.Saver
 
 	mu      sync.Mutex
 	process *guard.Process // the newest: a files task gets another after each pause
@@ -40,6 +50,7 @@ func (a *Agent) newRun(order scheduler.Order) *Run {
 		done: make(chan struct{}), turn: make(chan struct{}, 1),
 	}
 	r.wanted, r.dismiss = context.WithCancelCause(a.life)
+	r.alive, r.expire = context.WithCancelCause(r.wanted)
 	return r
 }
 
@@ -50,7 +61,28 @@ func (r *Run) ID() scheduler.RunID { return r.order.RunID }
 func (r *Run) Order() scheduler.Order { return r.order }
 
 // Dir returns the task's working directory.
-func (r *Run) Dir() string { return cmp.Or(r.order.Spec.Cwd, filepath.Join(r.home, "work")) }
+func (r *Run) Dir() string {
+	switch {
+	case !r.ownsDir():
+		return r.order.Spec.Cwd
+	case r.order.Spec.Mode == scheduler.CRIU:
+		return filepath.Join(r.luggage(), "work")
+	}
+	return r.luggage()
+}
+
+// luggage returns the directory that moves with the task, or "" if none does.
+func (r *Run) luggage() string {
+	switch {
+	case r.order.Spec.Mode == scheduler.CRIU:
+		return filepath.Join(r.home, "dump") // the images, and beside them the task's directory
+	case r.ownsDir():
+		return filepath.Join(r.home, "work")
+	}
+	return ""
+}
+
+func (r *Run) imageDir() string { return filepath.Join(r.luggage(), "images") }
 
 func (r *Run) ownsDir() bool { return r.order.Spec.Cwd == "" }
 
@@ -88,36 +120,41 @@ func (r *Run) Thaw(ctx context.Context) error {
 // the run has ended. A frozen task is thawed for its grace only if there is a lease.
 // The guard sees a stop through even if ctx ends.
 func (r *Run) Stop(ctx context.Context) error {
-	return r.terminate(ctx, (*guard.Process).Stop)
+	return r.terminate(ctx, func(process *guard.Process) error { return process.Stop(ctx) }, r.releaseWorker)
 }
 
 // Kill kills every process of the task, and returns when the run has ended. Its
 // directory and log stay.
 func (r *Run) Kill(ctx context.Context) error {
-	return r.terminate(ctx, (*guard.Process).Kill)
+	return r.terminate(ctx, func(process *guard.Process) error { return process.Kill(ctx) }, func() {})
 }
 
-func (r *Run) terminate(ctx context.Context, how func(*guard.Process, context.Context) error) error {
+// terminate ends the run by signal. It calls then once nothing can pause it any more.
+func (r *Run) terminate(ctx context.Context, signal func(*guard.Process) error, then func()) error {
 	r.dismiss(errStopping)
-	// The first round may be what makes the holder of the turn give it up. The
-	// second catches a process that the holder was just starting.
-	for range 2 {
-		process := r.current()
-		if process == nil { // it was never brought up
-			return nil
-		}
-		if err := how(process, ctx); err != nil {
-			return err
-		}
-		if err := r.await(ctx, process.Done()); err != nil {
-			return err
-		}
-		if err := r.takeTurn(ctx); err != nil {
-			return err
-		}
-		r.settle(process)
-		r.yieldTurn()
+	if r.current() == nil { // it was never brought up
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.finish(End{Kind: Stopped})
+		return nil
 	}
+	if err := signal(r.current()); err != nil {
+		return err
+	}
+	if err := r.takeTurn(ctx); err != nil {
+		return err
+	}
+	then()
+	r.yieldTurn()
+
+	process := r.current() // the holder of the turn may have started another
+	if err := signal(process); err != nil {
+		return err
+	}
+	if err := r.await(ctx, process.Done()); err != nil {
+		return err
+	}
+	r.settle(process)
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,12 +30,26 @@ type record struct {
 // A command that cannot start is no error: its Run ends with an Exit that says why.
 func (a *Agent) Start(ctx context.Context, order scheduler.Order, prepare func(dir string) error) (*Run, error) {
 	return a.create(ctx, order, func(ctx context.Context, r *Run) error {
-		if prepare != nil && r.ownsDir() {
-			if err := prepare(r.Dir()); err != nil {
+		if r.ownsDir() {
+			err := os.MkdirAll(r.Dir(), 0o777)
+			if err == nil && prepare != nil {
+				err = prepare(r.Dir())
+			}
+			if err != nil {
 				return err
 			}
 		}
-		return r.spawn(ctx, r.command(false, 0))
+		task := r.command(false, 0)
+		switch order.Spec.Mode {
+		case scheduler.Live:
+			if err := r.listen(); err != nil {
+				return err
+			}
+			go r.greetWorker()
+		case scheduler.CRIU:
+			task.Argv = dumpable(r.Dir(), task.Argv)
+		}
+		return r.spawn(ctx, task)
 	})
 }
 
@@ -43,16 +58,17 @@ func (a *Agent) Start(ctx context.Context, order scheduler.Order, prepare func(d
 func (a *Agent) create(ctx context.Context, order scheduler.Order, bringUp func(context.Context, *Run) error) (*Run, error) {
 	order.Ticket, order.To = "", nil // secrets stay off the disk
 	r := a.newRun(order)
-	if err := r.admit(); err != nil {
-		return nil, err
-	}
-	if err := os.Mkdir(r.home, 0o700); err != nil {
-		return nil, err
-	}
 	ctx, cancel := during(ctx, a.life)
 	defer cancel()
-	err := r.makeFiles()
+	err := cmp.Or(context.Cause(ctx), r.admit())
 	if err == nil {
+		err = os.Mkdir(r.home, 0o700)
+	}
+	if err != nil {
+		r.dismiss(err)
+		return nil, err
+	}
+	if err = r.makeFiles(); err == nil {
 		err = bringUp(ctx, r)
 	}
 	if err != nil {
@@ -96,8 +112,8 @@ func (r *Run) makeFiles() error {
 	if err == nil {
 		err = os.WriteFile(r.LogPath(), nil, 0o600)
 	}
-	if err == nil && r.ownsDir() {
-		err = os.Mkdir(r.Dir(), 0o777)
+	if err == nil && r.luggage() != "" {
+		err = os.Mkdir(r.luggage(), 0o777)
 	}
 	return err
 }
@@ -113,53 +129,7 @@ func (r *Run) spawn(ctx context.Context, task *guard.Task) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.process = process
-	return nil
-}
-
-// adopt takes over the runs in the agent's directory.
-func (a *Agent) adopt() error {
-	runs := filepath.Join(a.config.Dir, "runs")
-	entries, err := os.ReadDir(runs)
-	if err != nil {
-		return err
-	}
-	var tasks []*guard.Task
-	var debris []string
-	rebooted := map[*Run]bool{}
-	for _, entry := range entries {
-		home := filepath.Join(runs, entry.Name())
-		var rec record
-		switch err := readJSON(filepath.Join(home, recordName), &rec); {
-		case rec.Version > formatVersion:
-			return fmt.Errorf("%s has version %d and this drover reads %d; upgrade it", home, rec.Version, formatVersion)
-		case err != nil || rec.Order.Spec == nil:
-			if !errors.Is(err, fs.ErrNotExist) {
-				a.log.Warn("dropping a run whose record cannot be read", "dir", home, "error", err)
-			}
-			debris = append(debris, home)
-		default:
-			r := a.newRun(rec.Order)
-			rebooted[r] = rec.Kernel != kernelBootID()
-			a.adopted, tasks = append(a.adopted, r), append(tasks, r.traces())
-		}
-	}
-	var processes []*guard.Process
-	if a.guards, processes, err = guard.OpenPool(filepath.Join(a.config.Dir, "guards"), tasks); err != nil {
-		return err
-	}
-	for i, r := range a.adopted {
-		r.process, r.paused = processes[i], processes[i].Held() || processes[i].Pausing()
-		if rebooted[r] { // what the task had written may never have reached the disk
-			r.finish(End{Kind: Dead, Why: "its host restarted"})
-		}
-		r.follow()
-	}
-	for _, home := range debris {
-		if err := removeTree(home); err != nil {
-			a.log.Warn("cannot remove what a run left", "dir", home, "error", err)
-		}
-	}
+	r.process, r.paused = process, false
 	return nil
 }
 

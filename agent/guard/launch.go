@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -73,6 +74,17 @@ func (t *Task) spawn() (int, error) {
 		return 0, fmt.Errorf("cannot start %q: %w", t.Argv[0], err)
 	}
 	return pid, nil
+}
+
+// withholdDescriptors keeps from tasks what the agent's own parent left open.
+func withholdDescriptors() error {
+	open, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	return err
 }
 
 // lookPath finds the program from the task's directory and PATH, not the guard's.

@@ -63,6 +63,9 @@ func serve(listener net.Listener) error {
 	if err := becomeGuard(); err != nil {
 		return err
 	}
+	if err := withholdDescriptors(); err != nil {
+		return err
+	}
 	alarm, err := newAlarm()
 	if err != nil {
 		return err
@@ -115,6 +118,9 @@ func (g *guard) listen(listener net.Listener, events chan<- func()) {
 		events <- func() {
 			_ = conn.Close()
 			g.agent, g.leftAt = nil, Now()
+			if g.task != nil && g.task.suspended {
+				g.task.release()
+			}
 		}
 	}
 }
@@ -151,6 +157,8 @@ func (g *guard) obey(req request) bool {
 		t.thaw()
 	case verbHold:
 		t.held = true
+	case verbSuspend:
+		t.suspend()
 	case verbRelease:
 		t.release()
 	case verbPause:
@@ -186,7 +194,12 @@ func (g *guard) advance() {
 		t.end.Error = "its agent was gone for too long"
 		t.kill(Lost)
 	}
-	if Now() >= g.freezeAt() {
+	switch {
+	case Now() < g.freezeAt():
+	case t.Tentative: // nobody could thaw it
+		t.end.Error = ErrNoLease.Error()
+		t.kill(Lost)
+	default:
 		t.freeze()
 		g.tell(status{})
 	}

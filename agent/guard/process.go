@@ -31,7 +31,7 @@ func (p *Process) finish(end End) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.end == nil {
-		p.end, p.status = &end, status{}
+		p.end, p.status = &end, status{Held: end.Held}
 		close(p.done)
 	}
 }
@@ -95,7 +95,11 @@ func (p *Process) Thaw(ctx context.Context) error { return p.ask(ctx, verbThaw) 
 // The task's clock stops, and a later agent finds it Held.
 func (p *Process) Hold(ctx context.Context) error { return p.ask(ctx, verbHold) }
 
-// Release undoes Hold, and continues any stopped process unless the task is frozen.
+// Suspend stops every process of the task until Release, or until the agent goes.
+func (p *Process) Suspend(ctx context.Context) error { return p.ask(ctx, verbSuspend) }
+
+// Release undoes Hold and Suspend. Unless the task is frozen, it continues any
+// process that is stopped.
 func (p *Process) Release(ctx context.Context) error { return p.ask(ctx, verbRelease) }
 
 // Pause sends the stop signal to a task that is to be started again, and kills it

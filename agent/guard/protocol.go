@@ -48,7 +48,7 @@ type Task struct {
 	// Unleased tasks need no lease and are never frozen.
 	Unleased bool
 	// Tentative tasks are still being given their state. Until [Process.Confirm]
-	// their clock stands still, and they do not outlive the agent.
+	// their clock stands still, and they outlive neither the agent nor the lease.
 	Tentative bool
 }
 
@@ -83,6 +83,8 @@ type End struct {
 	Killed bool `json:"killed,omitempty"`
 	// Tentative says that the task was never confirmed.
 	Tentative bool `json:"tentative,omitempty"`
+	// Held says that the task ended between Hold and Release.
+	Held bool `json:"held,omitempty"`
 	// Error is why the task could not start, or was lost.
 	Error string `json:"error,omitempty"`
 	// Ran leaves out the time for which the task was frozen or held.
@@ -121,6 +123,7 @@ const (
 	verbConfirm
 	verbThaw
 	verbHold
+	verbSuspend
 	verbRelease
 	verbPause
 	verbStop

@@ -20,9 +20,10 @@ type tenant struct {
 	exited bool // the first process has been reaped
 	end    End  // as much of it as is known
 
-	frozen  bool // the lease ran out
-	held    bool // the agent has paused it by means of its own
-	killing bool
+	frozen    bool // the lease ran out
+	held      bool // the agent has paused it by means of its own
+	suspended bool // it is stopped for a moment, while its agent looks at its files
+	killing   bool
 
 	clockAt   time.Duration // when end.Ran and graceLeft were last brought up to date
 	graceLeft time.Duration
@@ -59,7 +60,7 @@ func (t *tenant) finish() End {
 		}
 		cgroup(t.Cgroup).remove()
 	}
-	t.end.Tentative = t.Tentative
+	t.end.Tentative, t.end.Held = t.Tentative, t.held
 	// On a full disk an attached agent still hears of the end. A later one finds
 	// no record, and takes the task for lost.
 	_ = t.end.write(t.Home)
@@ -160,14 +161,19 @@ func (t *tenant) thaw() {
 	}
 }
 
+func (t *tenant) suspend() {
+	t.suspended = true
+	freezeTree()
+}
+
 func (t *tenant) release() {
-	t.held = false
+	t.held, t.suspended = false, false
 	t.wake()
 }
 
 // wake continues the tree, unless something still keeps it stopped.
 func (t *tenant) wake() {
-	if dumped := t.held && t.Dumpable; !t.frozen && !dumped {
+	if dumped := t.held && t.Dumpable; !t.frozen && !t.suspended && !dumped {
 		signalTree(syscall.SIGCONT)
 	}
 }
