@@ -25,6 +25,9 @@ type Plan struct {
 	Holds []account.Summary
 	// Delays has the cheapest run for each policy that moves and each delay of a move.
 	Delays []Delayed
+	// BreakEven has, by policy, the delay in seconds at which moving stops paying.
+	// Without it the page names the two of Delays that it lies between.
+	BreakEven map[string]float64
 }
 
 // Delayed is a run in which every move took Delay.
@@ -84,7 +87,7 @@ func WritePlan(w io.Writer, plan Plan) error {
 	v.addHeadline(plan, optima, baseline)
 	v.addSizes(plan.Runs, optima)
 	v.addHolds(plan.Holds)
-	v.addDelays(plan.Delays, baseline)
+	v.addDelays(plan, baseline)
 	return render(w, "plan.html", v)
 }
 
@@ -177,27 +180,29 @@ func (v *planView) addHolds(holds []account.Summary) {
 	v.Charts["waiting"] = c
 }
 
-func (v *planView) addDelays(delays []Delayed, baseline account.Summary) {
-	if len(delays) == 0 {
+func (v *planView) addDelays(plan Plan, baseline account.Summary) {
+	if len(plan.Delays) == 0 {
 		return
 	}
 	c := &chart{X: axis{Label: "Delay of a move", Scale: "log-duration"}, Y: v.costAxis()}
-	for _, d := range delays {
+	found := map[string]float64{}
+	for _, d := range plan.Delays {
 		if d.Policy != baseline.Policy {
+			found[policyLabel(d.Summary)] = plan.BreakEven[d.Policy]
 			v.plot(c, policyLabel(d.Summary), point{X: d.Delay.Seconds(), Y: d.Cost, Tip: v.describe(d.Summary) + "\nwhen a move takes " + duration(d.Delay.Seconds())})
 		}
 	}
 	for _, line := range c.Series {
-		v.BreakEven = append(v.BreakEven, breakEven(line, baseline))
+		v.BreakEven = append(v.BreakEven, breakEven(line, found[line.Name], baseline))
 	}
-	for _, d := range delays {
+	for _, d := range plan.Delays {
 		v.plot(c, policyLabel(baseline), point{X: d.Delay.Seconds(), Y: baseline.Cost, Tip: v.describe(baseline)}).Dashed = true
 	}
 	v.Charts["delay"] = c
 }
 
 // breakEven says where a line of costs by delay first reaches the baseline's cost.
-func breakEven(line series, baseline account.Summary) string {
+func breakEven(line series, found float64, baseline account.Summary) string {
 	i := slices.IndexFunc(line.Points, func(p point) bool { return p.Y >= baseline.Cost })
 	switch i {
 	case -1:
@@ -205,7 +210,8 @@ func breakEven(line series, baseline account.Summary) string {
 	case 0:
 		return fmt.Sprintf("%s is no cheaper than %s even at %s.", line.Name, baseline.Policy, duration(line.Points[0].X))
 	}
-	a, b := line.Points[i-1], line.Points[i]
-	at := a.X + (b.X-a.X)*(baseline.Cost-a.Y)/(b.Y-a.Y)
-	return fmt.Sprintf("%s stops paying when a move takes about %s.", line.Name, duration(at))
+	if found > 0 {
+		return fmt.Sprintf("%s stops paying when a move takes about %s.", line.Name, duration(found))
+	}
+	return fmt.Sprintf("%s stops paying between %s and %s.", line.Name, duration(line.Points[i-1].X), duration(line.Points[i].X))
 }

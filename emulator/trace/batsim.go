@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 )
 
@@ -18,12 +19,9 @@ type batsimWorkload struct {
 		ID, Profile json.RawMessage
 		Subtime     *float64
 		Walltime    float64
-		Res         int32
+		Res         float64
 	}
-	Profiles map[string]struct {
-		Type  string
-		Delay *float64
-	}
+	Profiles map[string]struct{ Delay *float64 }
 }
 
 func (t *Trace) readBatsim(text string) error {
@@ -37,19 +35,19 @@ func (t *Trace) readBatsim(text string) error {
 		switch {
 		case !found:
 			t.drop(noProfile)
-		case profile.Type != "delay" || profile.Delay == nil:
+		case profile.Delay == nil:
 			t.drop(notADelay) // its runtime depends on a simulated platform
 		case job.Subtime == nil:
 			t.drop(noSubmit)
-		case max(*job.Subtime, *profile.Delay, job.Walltime) >= maxNumber:
-			return fmt.Errorf("job %d of the list has a time of over a century; give times in seconds", i+1)
+		case max(*job.Subtime, *profile.Delay, job.Walltime, math.Abs(job.Res)) >= maxNumber:
+			return fmt.Errorf("job %d of the list has a number of 4e9 or more; give times in seconds", i+1)
 		default:
 			t.add(Task{
 				Name:     batsimName(job.ID),
 				Submit:   seconds(*job.Subtime),
 				Runtime:  seconds(*profile.Delay),
 				Estimate: seconds(job.Walltime),
-				Cores:    int(job.Res),
+				Cores:    int(math.Ceil(job.Res)),
 			})
 		}
 	}
@@ -66,7 +64,7 @@ func batsimName(raw json.RawMessage) (name string) {
 func locateJSON(text string, err error) error {
 	line := func(offset int64) int { return 1 + strings.Count(text[:min(int(offset), len(text))], "\n") }
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("line %d: a Batsim workload has no %s as %q; correct it, or %s", line(mismatch.Offset), mismatch.Value, mismatch.Field, giveATrace)
+		return fmt.Errorf("line %d: %s cannot be a JSON %s in a Batsim workload; correct it", line(mismatch.Offset), strings.ToLower(mismatch.Field), mismatch.Value)
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("line %d: %w; correct the JSON", line(syntax.Offset), err)

@@ -40,9 +40,9 @@ type cellReader struct {
 	at  int // the line being read
 	err error
 
-	dateOrder, decimalComma, decimalPoint doubt
-	sawDate, sawOffset                    bool
-	layout                                string // of the latest date
+	dateOrder, decimalComma, decimalPoint, serialDates doubt
+	sawDate, sawOffset                                 bool
+	layout                                             string // of the latest date
 }
 
 func (r *cellReader) describe(c cell, problem string) error {
@@ -59,7 +59,7 @@ func (r *cellReader) weigh(d *doubt, ambiguous bool, c cell, problem string) {
 
 // unsettled returns the first doubt that the file has left open.
 func (r *cellReader) unsettled() error {
-	for _, d := range []doubt{r.dateOrder, r.decimalComma, r.decimalPoint} {
+	for _, d := range []doubt{r.dateOrder, r.decimalComma, r.decimalPoint, r.serialDates} {
 		if !d.settled && d.first != nil {
 			return d.first
 		}
@@ -67,12 +67,18 @@ func (r *cellReader) unsettled() error {
 	return nil
 }
 
-var thousands = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+var (
+	thousands = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+	grouped   = regexp.MustCompile(`^\d{1,3}([.,'\pZ]\d{3})+([.,]\d+)?$`)
+)
 
 // number reads a decimal number, with a point or a comma.
 func (r *cellReader) number(c cell) (float64, bool) {
 	value, err := strconv.ParseFloat(strings.Replace(c.text, ",", ".", 1), 64)
 	if err != nil || math.IsNaN(value) {
+		if grouped.MatchString(c.text) {
+			r.fail(c, "has separators for thousands; save the numbers without them")
+		}
 		return 0, false
 	}
 	const problem = "may have decimals or thousands; save numbers without separators for thousands, and with a comma between fields"
@@ -170,6 +176,11 @@ func (r *cellReader) instant(c cell) time.Duration {
 		r.fail(c, "is not a date; export again with SLURM_TIME_FORMAT=standard")
 	case value >= 0:
 		r.sawOffset = true
+		// A spreadsheet keeps a date as days since 1900, and its time as the fraction.
+		days := value.Seconds()
+		if serial := days > 30_000 && days < 60_000 && !c.explicit; !serial || value%time.Second != 0 {
+			r.weigh(&r.serialDates, serial, c, "may be a spreadsheet's number for a date; format the column as dates, or end its name in _s")
+		}
 	}
 	if r.sawDate && r.sawOffset {
 		r.fail(c, "mixes dates and numbers of seconds; use one of them throughout")

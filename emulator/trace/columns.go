@@ -75,6 +75,8 @@ type column struct {
 	index   int
 	heading string
 	scale   float64
+	// explicit says that the heading names its unit.
+	explicit bool
 }
 
 // header is the line of a table that names its columns.
@@ -98,7 +100,7 @@ func newHeader(cells []string) *header {
 		for name := range strings.FieldsSeq(heading.names) {
 			for _, unit := range heading.units {
 				if i := slices.Index(h.folded, name+unit.suffix); i >= 0 && h.columns[heading.role] == nil {
-					h.columns[heading.role] = &column{i, strings.TrimSpace(cells[i]), unit.scale}
+					h.columns[heading.role] = &column{i, strings.TrimSpace(cells[i]), unit.scale, unit.suffix != ""}
 					h.known++
 				}
 			}

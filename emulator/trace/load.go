@@ -86,6 +86,9 @@ func readText(file io.Reader) (string, error) {
 }
 
 func parse(text string) (*Trace, error) {
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n") // as spreadsheets save "CSV (Macintosh)"
+	}
 	t := newTrace()
 	var err error
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
