@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -36,14 +37,27 @@ delay at which moving stops paying.`,
 		if err != nil {
 			return err
 		}
+		if flags.out != "" {
+			if err := plan.CheckDir(flags.out); err != nil {
+				return badInput(err)
+			}
+		}
 		found, err := sweep.Run(cmd.Context())
 		if err == nil && (*curves || flags.out != "") {
 			found.Curves, err = sweep.Curves(cmd.Context(), found)
 		}
+		if err == nil && flags.out != "" {
+			err = sweep.Write(flags.out, filepath.Base(args[0]), found)
+		}
 		if err != nil {
 			return err
 		}
-		return out.print(found, func(w io.Writer) { writePlan(w, sweep, found) })
+		return out.print(found, func(w io.Writer) {
+			writePlan(w, sweep, found)
+			if flags.out != "" {
+				fmt.Fprintf(w, "charts\t%s\n", filepath.Join(flags.out, plan.ReportFile))
+			}
+		})
 	}
 	return cmd
 }
@@ -104,7 +118,7 @@ func writePlan(w io.Writer, sweep plan.Sweep, p plan.Plan) {
 func writeCurves(w io.Writer, policies []string, curves *plan.Curves) {
 	for _, name := range policies {
 		if at, ok := curves.BreakEven[name]; ok {
-			fmt.Fprintf(w, "%s costs more than fcfs once a move takes about %s.\n", name, traceTime(at))
+			fmt.Fprintf(w, "%s stops paying when a move takes about %s.\n", name, traceTime(at))
 		}
 	}
 	if len(curves.ByHold) > 0 {

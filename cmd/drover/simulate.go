@@ -2,15 +2,22 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-sched/drover/emulator/account"
+	"github.com/drover-sched/drover/emulator/delay"
+	"github.com/drover-sched/drover/emulator/rundir"
+	"github.com/drover-sched/drover/emulator/scenario"
 	"github.com/drover-sched/drover/emulator/sim"
+	"github.com/drover-sched/drover/scheduler"
 )
 
 func init() { commands = append(commands, newSimulate) }
@@ -44,13 +51,45 @@ spans nodes. Flags override the scenario.`,
 		if err != nil {
 			return err
 		}
-		result, err := sim.Run(cmd.Context(), e, delays, nil)
+		var result sim.Result
+		if flags.out == "" {
+			result, err = sim.Run(cmd.Context(), e, delays, nil)
+		} else {
+			result, err = simulateInto(cmd.Context(), flags.out, args[0], e, delays)
+		}
 		if err != nil {
 			return err
 		}
-		return out.print(result, func(w io.Writer) { writeSimulation(w, result) })
+		return out.print(result, func(w io.Writer) {
+			writeSimulation(w, result)
+			if flags.out != "" {
+				fmt.Fprintf(w, "report\t%s\n", filepath.Join(flags.out, rundir.ReportFile))
+			}
+		})
 	}
 	return cmd
+}
+
+// simulateInto writes the simulation as a run directory, with fcfs to compare it with.
+func simulateInto(ctx context.Context, dir, workload string, e scenario.Experiment, delays *delay.Model) (sim.Result, error) {
+	if err := rundir.Check(dir); err != nil {
+		return sim.Result{}, badInput(err)
+	}
+	run := rundir.Run{Command: "simulate", Workload: filepath.Base(workload)}
+	result, err := sim.Run(ctx, e, delays, func(record scheduler.Record) { run.History = append(run.History, record) })
+	if err != nil {
+		return result, err
+	}
+	run.Account = account.Of(run.History, e.AccountOptions(0, 1))
+	if e.Policy != "fcfs" {
+		e.Policy = "fcfs"
+		baseline, err := sim.Run(ctx, e, delays, nil)
+		if err != nil {
+			return result, err
+		}
+		run.Baseline = &baseline.Summary
+	}
+	return result, rundir.Write(dir, run, result)
 }
 
 func writeSimulation(w io.Writer, r sim.Result) {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-sched/drover/emulator/delay"
+	"github.com/drover-sched/drover/emulator/rundir"
 	"github.com/drover-sched/drover/emulator/scenario"
 	"github.com/drover-sched/drover/internal/units"
 	"github.com/drover-sched/drover/scheduler/policy"
@@ -20,12 +21,12 @@ import (
 type simulationFlags struct {
 	cmd *cobra.Command
 
-	trace, costs, out string
-	first, public     int
-	seed              uint64
-	hold, delay       units.Duration
-	state             scenario.Range[units.Size]
-	link              units.Rate
+	trace, delays, costs, out string
+	first, public             int
+	seed                      uint64
+	hold, delay               units.Duration
+	state                     scenario.Range[units.Size]
+	link                      units.Rate
 }
 
 func newSimulationFlags(cmd *cobra.Command) *simulationFlags {
@@ -36,10 +37,13 @@ func newSimulationFlags(cmd *cobra.Command) *simulationFlags {
 	flags.IntVar(&f.public, "public", 0, "rent at most `N` nodes of each pool (default as many as are needed)")
 	flags.Var(&f.hold, "hold", "how long thrifty and hold-only may keep a task waiting")
 	flags.Var(&f.delay, "delay", "how long a move takes (default the study's 300s)")
+	flags.StringVar(&f.delays, "delays", "", "fit the delays of starts, moves and finishes to the run in `DIR`")
+	cmd.MarkFlagsMutuallyExclusive("delay", "delays")
 	flags.Var(&f.state, "state", "the size of each task's state, or a range such as 64MiB..4GiB (default as measured)")
 	flags.Var(&f.link, "link", "the rate of the link that moves cross (default as measured)")
 	flags.StringVar(&f.costs, "costs", "", "read the cost factors from this CSV `FILE` (default the study's)")
 	flags.Uint64Var(&f.seed, "seed", 1, "draw tasks, sizes and delays from seed `N`")
+	flags.StringVar(&f.out, "out", "", "write the results and report.html to `DIR`")
 	return f
 }
 
@@ -92,8 +96,14 @@ func (f *simulationFlags) prepare(s scenario.Scenario, policies ...string) (scen
 	if err != nil {
 		return e, nil, badInput(err)
 	}
-	delays := delay.Fixed(cmp.Or(s.Delay, new(units.Duration(delay.Study))).Std())
+	delays, err := f.delayModel(s)
+	if err != nil {
+		return e, nil, badInput(err)
+	}
 	notes := e.Notes
+	if f.delays != "" && delays.Fixed != nil {
+		notes = append(notes, fmt.Sprintf("%s holds no measured move, so only its starts and finishes are used", f.delays))
+	}
 	if e.Hold > 0 && !slices.ContainsFunc(policies, policy.Holds) {
 		notes = append(notes, fmt.Sprintf("the hold has no effect under %s; use thrifty or hold-only", strings.Join(policies, " or ")))
 	}
@@ -104,4 +114,23 @@ func (f *simulationFlags) prepare(s scenario.Scenario, policies ...string) (scen
 		fmt.Fprintln(f.cmd.ErrOrStderr(), "drover: note:", note)
 	}
 	return e, delays, nil
+}
+
+func (f *simulationFlags) delayModel(s scenario.Scenario) (*delay.Model, error) {
+	fixed := cmp.Or(s.Delay, new(units.Duration(delay.Study))).Std()
+	if !f.cmd.Flags().Changed("delays") {
+		return delay.Fixed(fixed), nil
+	}
+	measured, err := rundir.Read(f.delays)
+	if err != nil {
+		return nil, err
+	}
+	model, err := delay.Fit(measured.Account)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", f.delays, err)
+	case model.Moves == 0:
+		return model.WithFixed(fixed), nil
+	}
+	return model, nil
 }

@@ -55,6 +55,8 @@ type Model struct {
 	lives classes[Life]
 	moves classes[measured]
 	sizes []int64
+
+	asMeasured bool
 }
 
 // Description is a model in figures. Its times are the trace's.
@@ -81,8 +83,22 @@ type Description struct {
 }
 
 // Fixed returns the model in which a move stops its task for delay, and nothing else takes time.
-func Fixed(delay time.Duration) *Model {
-	return &Model{Description: Description{Fixed: new(delay.Seconds())}}
+func Fixed(delay time.Duration) *Model { return Model{}.WithFixed(delay) }
+
+// WithFixed returns the model with its moves replaced by a fixed delay.
+func (m Model) WithFixed(delay time.Duration) *Model {
+	m.Description = Description{
+		Fixed: new(delay.Seconds()), Speedup: m.Speedup, Starts: m.Starts, MeanStart: m.MeanStart, MeanFinish: m.MeanFinish,
+	}
+	return &m
+}
+
+// AsMeasured returns the model for a simulation of the very run that it was fitted
+// to. It heeds only the size of a load, since the rates that were measured are
+// truer than those that were asked for.
+func (m Model) AsMeasured() *Model {
+	m.asMeasured = true
+	return &m
 }
 
 // HasBoots reports whether VMs were leased on demand in the measured run.

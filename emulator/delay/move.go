@@ -31,6 +31,9 @@ func (d *Description) predict(wire float64) float64 { return d.Base + d.PerWire*
 // adapt returns what a measured move would have been with another load. It keeps
 // the move's ratio to the fitted line, so the same load gives the same move.
 func (m *Model) adapt(like *measured, load Load) Move {
+	if m.asMeasured {
+		load = Load{StateBytes: load.StateBytes}
+	}
 	link := cmp.Or(load.LinkRate, like.LinkRate)
 	state := cmp.Or(load.StateBytes, like.StateBytes)
 	sent := float64(like.SentBytes) * ratio(float64(state), float64(like.StateBytes))

@@ -14,20 +14,19 @@ import (
 type Curves struct {
 	// ByHold has the cheapest run at each hold, for the policies that hold.
 	ByHold []sim.Result `json:"by_hold"`
-	// ByDelay has the cheapest run at each fixed delay, for fcfs and the policies that moved a task.
+	// ByDelay has the cheapest run at each fixed delay, for the policies that moved
+	// a task. It is empty unless the baseline is fcfs.
 	ByDelay []sim.Result `json:"by_delay"`
-	// BreakEven is the delay at which a policy comes to cost more than fcfs. It lacks
+	// BreakEven is the delay at which a policy comes to cost as much as fcfs. It lacks
 	// the policies that still pay at the longest delay tried.
 	BreakEven map[string]float64 `json:"break_even_delay_s"`
 }
 
+// The holds and delays that are tried, in minutes.
 var (
-	holds  = []time.Duration{0, 5 * time.Minute, 15 * time.Minute, 30 * time.Minute, time.Hour, 2 * time.Hour}
-	delays = []time.Duration{0, time.Minute, 5 * time.Minute, 10 * time.Minute, 20 * time.Minute, 30 * time.Minute, time.Hour, 2 * time.Hour}
+	holds  = []time.Duration{0, 5, 15, 30, 60, 120}
+	delays = []time.Duration{0, 1, 5, 10, 20, 30, 45, 60, 120}
 )
-
-// bisections narrow a break-even delay to a sixteenth of the gap between two of delays.
-const bisections = 4
 
 // variant is the sweep of one policy with another hold or other delays.
 type variant struct {
@@ -39,17 +38,16 @@ type variant struct {
 // Curves varies the hold and the delay around what a plan has found.
 func (s Sweep) Curves(ctx context.Context, plan Plan) (*Curves, error) {
 	var byHold, byDelay []variant
-	movers := slices.DeleteFunc(slices.Clone(s.Policies), func(name string) bool { return !plan.moved(name) })
 	for _, name := range s.Policies {
-		for _, hold := range holds {
-			if policy.Holds(name) {
-				byHold = append(byHold, variant{name, hold, s.Delays})
+		if policy.Holds(name) {
+			for _, minutes := range holds {
+				byHold = append(byHold, variant{name, minutes * time.Minute, s.Delays})
 			}
 		}
-	}
-	for _, name := range append([]string{neverMoves}, movers...) {
-		for _, d := range delays {
-			byDelay = append(byDelay, variant{name, s.Experiment.Hold, delay.Fixed(d)})
+		if plan.Baseline == neverMoves && plan.moved(name) {
+			for _, minutes := range delays {
+				byDelay = append(byDelay, variant{name, s.Experiment.Hold, s.Delays.WithFixed(minutes * time.Minute)})
+			}
 		}
 	}
 	variants := slices.Concat(byHold, byDelay)
@@ -60,13 +58,8 @@ func (s Sweep) Curves(ctx context.Context, plan Plan) (*Curves, error) {
 		return nil, err
 	}
 	curves := &Curves{ByHold: runs[:len(byHold)], ByDelay: runs[len(byHold):], BreakEven: map[string]float64{}}
-	bar := curves.ByDelay[0].Cost
-	for curve := range slices.Chunk(curves.ByDelay[len(delays):], len(delays)) {
-		if dearer := slices.IndexFunc(curve, func(r sim.Result) bool { return r.Cost > bar }); dearer >= 0 {
-			at, err := s.breakEven(ctx, curve[max(dearer-1, 0)], curve[dearer], bar, plan)
-			if err != nil {
-				return nil, err
-			}
+	for curve := range slices.Chunk(curves.ByDelay, len(delays)) {
+		if at, found := breakEven(curve, plan.Best[neverMoves].Cost); found {
 			curves.BreakEven[curve[0].Policy] = at
 		}
 	}
@@ -77,22 +70,14 @@ func (p Plan) moved(name string) bool {
 	return slices.ContainsFunc(p.Runs, func(r sim.Result) bool { return r.Policy == name && r.Moves > 0 })
 }
 
-// breakEven returns the delay, between those of two runs, at which the cost passes bar.
-func (s Sweep) breakEven(ctx context.Context, cheaper, dearer sim.Result, bar float64, plan Plan) (float64, error) {
-	low, high := *cheaper.Delays.Fixed, *dearer.Delays.Fixed
-	for i := 0; i < bisections && low < high; i++ {
-		middle := (low + high) / 2
-		run, err := s.descend(ctx, variant{cheaper.Policy, s.Experiment.Hold, delay.Fixed(time.Duration(middle * float64(time.Second)))}, plan)
-		if err != nil {
-			return 0, err
-		}
-		if run.Cost > bar {
-			high = middle
-		} else {
-			low = middle
-		}
+// breakEven returns the delay at which a line through runs of rising delay first reaches a cost.
+func breakEven(curve []sim.Result, cost float64) (seconds float64, found bool) {
+	i := slices.IndexFunc(curve, func(r sim.Result) bool { return r.Cost >= cost })
+	if i <= 0 {
+		return 0, i == 0
 	}
-	return (low + high) / 2, nil
+	a, b := curve[i-1], curve[i]
+	return *a.Delays.Fixed + (*b.Delays.Fixed-*a.Delays.Fixed)*(cost-a.Cost)/(b.Cost-a.Cost), true
 }
 
 // descend finds a variant's cheapest size by walking downhill from the plan's.

@@ -31,7 +31,7 @@ type Plan struct {
 	// Best holds the cheapest run of each policy, and Cheapest names the cheapest of those.
 	Best     map[string]sim.Result `json:"best"`
 	Cheapest string                `json:"cheapest"`
-	// Saving is by how much it beats Baseline: fcfs if that was tried, and else the dearest.
+	// Saving is by how much it beats Baseline: fcfs if that was tried, and else the first.
 	Baseline string  `json:"baseline"`
 	Saving   float64 `json:"saving"`
 
@@ -57,7 +57,7 @@ func (s Sweep) Run(ctx context.Context) (Plan, error) {
 		best := slices.MinFunc(ofPolicy, better)
 		bests, plan.Best[best.Policy] = append(bests, best), best
 	}
-	plan.Cheapest, plan.Baseline = slices.MinFunc(bests, better).Policy, slices.MaxFunc(bests, better).Policy
+	plan.Cheapest, plan.Baseline = slices.MinFunc(bests, better).Policy, s.Policies[0]
 	if slices.Contains(s.Policies, neverMoves) {
 		plan.Baseline = neverMoves
 	}

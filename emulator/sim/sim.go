@@ -71,7 +71,7 @@ func Predict(ctx context.Context, e scenario.Experiment, history []scheduler.Rec
 	if err != nil {
 		return Result{}, fmt.Errorf("predict from the run: %w", err)
 	}
-	return Run(ctx, e, delays, nil)
+	return Run(ctx, e, delays.AsMeasured(), nil)
 }
 
 type simulation struct {
