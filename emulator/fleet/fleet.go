@@ -29,6 +29,19 @@ const (
 	Docker  Kind = "docker"
 )
 
+// Set parses a kind, as a flag.
+func (k *Kind) Set(text string) error {
+	if *k = Kind(text); *k != Process && *k != Docker {
+		return fmt.Errorf("unknown fleet %q; use process or docker", text)
+	}
+	return nil
+}
+
+func (k Kind) String() string { return string(k) }
+
+// Type names the value in a flag's help.
+func (Kind) Type() string { return "KIND" }
+
 // Options describes a fleet.
 type Options struct {
 	Kind Kind
@@ -87,9 +100,6 @@ type Fleet struct {
 
 // Open makes an empty fleet, and removes what fleets that were killed have left.
 func Open(ctx context.Context, options Options) (*Fleet, error) {
-	if options.Kind != Process && options.Kind != Docker {
-		return nil, fmt.Errorf("unknown fleet %q; use process or docker", options.Kind)
-	}
 	local, err := openProcesses(ctx)
 	if err != nil {
 		return nil, err

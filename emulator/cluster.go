@@ -1,0 +1,260 @@
+// Package emulator runs experiments on a real server and real agents that it
+// starts on this host. It reaches them only through the API that users have.
+package emulator
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/drover-sched/drover/actors/client"
+	"github.com/drover-sched/drover/actors/config"
+	"github.com/drover-sched/drover/actors/credential"
+	"github.com/drover-sched/drover/actors/provider"
+	"github.com/drover-sched/drover/actors/provider/socket"
+	"github.com/drover-sched/drover/emulator/fleet"
+	"github.com/drover-sched/drover/internal/units"
+	"github.com/drover-sched/drover/scheduler"
+)
+
+const (
+	// Lease is that of an emulated node whose pool names none.
+	Lease = 3 * time.Second
+	// MaxNodes is the most agents that one host is asked to carry.
+	MaxNodes = 256
+
+	// patience is how long a cluster may take over something that should be quick.
+	patience = time.Minute
+	// pollEvery is seldom enough not to disturb a run.
+	pollEvery = 100 * time.Millisecond
+
+	// Files in the fleet's directory, where the server works.
+	serverDir   = "server"
+	configFile  = "server.yaml"
+	fleetSocket = "fleet.sock"
+)
+
+// Setting is where an experiment runs, and who hears of it.
+type Setting struct {
+	Fleet fleet.Kind
+	// Progress is told, several times a second, what is going on.
+	Progress func(string)
+	// LogDir receives the logs of the server and agents if the experiment fails.
+	LogDir string
+}
+
+// cluster is a server and the fleet that its pools lease from.
+type cluster struct {
+	*client.Client
+	fleet *fleet.Fleet
+	id    string
+	pools []config.Pool
+}
+
+// withCluster starts a server with the pools' minimum of nodes, calls work, and
+// removes everything. If a server or agent dies, work's context ends and that
+// is the error.
+func (s Setting) withCluster(ctx context.Context, server config.Server, pools map[scheduler.PoolID]fleet.PoolOptions, work func(context.Context, *cluster) error) (err error) {
+	running, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	s.Progress(fmt.Sprintf("starting the %s fleet", s.Fleet))
+	nodes, err := fleet.Open(running, fleet.Options{Kind: s.Fleet, Pools: pools, Crashed: abort})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		s.Progress("cleaning up")
+		abort(nil)
+		if closeErr := nodes.Close(); err == nil {
+			err = closeErr
+		} else if closeErr != nil {
+			err = fmt.Errorf("%w; %w", err, closeErr)
+		}
+	}()
+
+	c := &cluster{fleet: nodes, pools: server.Pools}
+	if err = c.startServer(running, server, abort); err == nil {
+		defer c.Close()
+		if err = c.awaitNodes(running, s.Progress); err == nil {
+			err = work(running, c)
+		}
+	}
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if crash := context.Cause(running); crash != nil {
+		err = crash
+	}
+	if nodes.SaveLogs(s.LogDir) == nil {
+		err = fmt.Errorf("%w; the cluster's logs are in %s", err, s.LogDir)
+	}
+	return err
+}
+
+func (c *cluster) startServer(ctx context.Context, server config.Server, abort func(error)) error {
+	listener, err := fleet.Listen(c.fleet.Dir(), fleetSocket)
+	if err != nil {
+		return err
+	}
+	go func() {
+		if err := socket.Serve(ctx, listener, c.fleet.Pool); err != nil {
+			abort(err)
+		}
+	}()
+
+	server.Lease, server.Pools = units.Duration(Lease), slices.Clone(server.Pools)
+	for i := range server.Pools {
+		// An owned pool with no nodes must not lease any: a max of 0 sets no limit.
+		if pool := &server.Pools[i]; pool.Rented() || pool.Min > 0 {
+			pool.Provider = &config.Provider{Kind: "socket", Socket: fleetSocket}
+		} else {
+			pool.Provider = nil
+		}
+	}
+	text, err := yaml.Marshal(server)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(c.fleet.Dir(), configFile), text, 0o600); err != nil {
+		return err
+	}
+	dir := filepath.Join(c.fleet.Dir(), serverDir)
+	machine, err := c.fleet.Run("server", []string{"server", "--dir", dir, "--config", configFile, "--bind", c.fleet.Host() + ":0"})
+	if err != nil {
+		return err
+	}
+	for began := time.Now(); !strings.Contains(machine.Log(), "server ready"); {
+		if time.Since(began) > patience {
+			return fmt.Errorf("the server is not ready after %s", patience)
+		}
+		if err := sleep(ctx, pollEvery/10); err != nil {
+			return err
+		}
+	}
+	key, err := credential.Load(filepath.Join(dir, credential.User.FileName()))
+	if err != nil {
+		return err
+	}
+	c.Client, c.id = client.New(key), key.Cluster
+	return nil
+}
+
+// standing returns how many VMs a pool holds when there is no work.
+func standing(pool config.Pool) int { return max(pool.Min, pool.Spares) }
+
+// awaitNodes returns once every pool's standing nodes are ready.
+func (c *cluster) awaitNodes(ctx context.Context, progress func(string)) error {
+	wanted := 0
+	for _, pool := range c.pools {
+		wanted += standing(pool)
+	}
+	for most, joined := 0, time.Now(); ; {
+		nodes, err := c.Nodes(ctx)
+		if err != nil {
+			return err
+		}
+		ready := 0
+		for _, node := range nodes {
+			if node.State == string(scheduler.Ready) {
+				ready++
+			}
+		}
+		if ready >= wanted {
+			return nil
+		}
+		if ready > most {
+			most, joined = ready, time.Now()
+		}
+		if err := c.leaseFailure(ctx); err != nil {
+			return err
+		}
+		if time.Since(joined) > patience+c.longestBoot() {
+			return fmt.Errorf("only %d of %d nodes have joined; check that no firewall keeps them from %s", ready, wanted, c.fleet.Host())
+		}
+		progress(fmt.Sprintf("%d of %d nodes have joined", ready, wanted))
+		if err := sleep(ctx, pollEvery); err != nil {
+			return err
+		}
+	}
+}
+
+// leaseFailure says why a pool's latest VM never came, if one did not.
+func (c *cluster) leaseFailure(ctx context.Context) error {
+	pools, err := c.Pools(ctx)
+	for _, pool := range pools {
+		if pool.Failure != "" {
+			return fmt.Errorf("the pool %s got no node: %s", pool.ID, pool.Failure)
+		}
+	}
+	return err
+}
+
+func (c *cluster) longestBoot() (longest time.Duration) {
+	for _, pool := range c.pools {
+		longest = max(longest, pool.BootTime.Std())
+	}
+	return longest
+}
+
+// awaitRelease returns once the pools have let go of all but their standing VMs.
+func (c *cluster) awaitRelease(ctx context.Context) error {
+	began := time.Now()
+	for _, pool := range c.pools {
+		kept := pool.Linger.Std()
+		if pool.Price != nil {
+			kept += pool.Price.Step.Std() + pool.Price.Minimum.Std()
+		}
+		for {
+			pools, err := c.Pools(ctx)
+			if err != nil {
+				return err
+			}
+			extra := 0
+			for _, p := range pools {
+				if p.ID == pool.Name {
+					extra = p.Leased - standing(pool)
+				}
+			}
+			if extra <= 0 {
+				break
+			}
+			if time.Since(began) > kept+patience {
+				return fmt.Errorf("the pool %s still holds %d idle VMs", pool.Name, extra)
+			}
+			if err := sleep(ctx, pollEvery); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// vms lists the VMs that really exist, whatever the server thinks.
+func (c *cluster) vms(ctx context.Context) (all []scheduler.NodeID, err error) {
+	for _, pool := range c.pools {
+		names, err := c.fleet.Pool(provider.Scope{Cluster: c.id, Pool: pool.Name}).List(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, names...)
+	}
+	return all, nil
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return ctx.Err()
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,135 @@
+package emulator
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/drover-sched/drover/emulator/account"
+	"github.com/drover-sched/drover/emulator/check"
+	"github.com/drover-sched/drover/emulator/fleet"
+	"github.com/drover-sched/drover/emulator/rundir"
+	"github.com/drover-sched/drover/emulator/sim"
+	"github.com/drover-sched/drover/scheduler"
+)
+
+// Result is the summary of an emulation.
+type Result struct {
+	account.Summary
+	Verdict
+	Fleet   fleet.Kind `json:"fleet"`
+	Speedup float64    `json:"speedup"`
+	Faults  int        `json:"faults"`
+
+	Downtime account.Percentiles `json:"downtime_ms"`
+	Total    account.Percentiles `json:"total_ms"`
+	// SubmitLag is how long after it was due, in real time, the server took a task in.
+	SubmitLag account.Percentiles `json:"submit_lag_ms"`
+
+	// Predicted is the same experiment simulated with this run's delays, and
+	// Baseline is that under fcfs.
+	Predicted sim.Result `json:"predicted"`
+	Baseline  sim.Result `json:"baseline"`
+	// RentSaved is the baseline's rent and egress less this run's.
+	RentSaved float64 `json:"rent_saved"`
+
+	// Warnings says where the emulator itself has shaped the result.
+	Warnings []string   `json:"warnings,omitempty"`
+	Run      rundir.Run `json:"-"`
+}
+
+// Run replays the workload as real workers, and judges the outcome. A wrong
+// result or a violation is no error: see the Verdict.
+func (em *Emulation) Run(ctx context.Context, setting Setting) (*Result, error) {
+	r := &replay{Emulation: em, progress: setting.Progress}
+	result := &Result{Fleet: setting.Fleet, Speedup: em.Speedup}
+	server, pools := em.server()
+	err := setting.withCluster(ctx, server, pools, func(ctx context.Context, c *cluster) (err error) {
+		r.cluster = c
+		if err := r.run(ctx); err != nil {
+			return err
+		}
+		if result.Run, result.Verdict, err = r.judge(ctx); err == nil && result.Err() != nil {
+			_ = c.fleet.SaveLogs(setting.LogDir) // the verdict matters more than its logs
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	setting.Progress("simulating the same run")
+	return result, r.summarize(ctx, result)
+}
+
+// judge gathers the evidence of a run that has ended. Nothing of this is done
+// sooner, since it would take time from the workers.
+func (r *replay) judge(ctx context.Context) (run rundir.Run, verdict Verdict, err error) {
+	r.progress("waiting for the pools to release their VMs")
+	if err := r.cluster.awaitRelease(ctx); err != nil {
+		return run, verdict, err
+	}
+	if err := r.catchUp(ctx); err != nil {
+		return run, verdict, err
+	}
+	run = rundir.Run{
+		Command: "emulate", Evidence: check.Evidence{History: r.history, Complete: true, Acknowledged: r.ids},
+		Account: account.Of(r.history, r.AccountOptions(scheduler.At(r.origin), r.Speedup)),
+	}
+	if run.ProviderVMs, err = r.cluster.vms(ctx); err != nil {
+		return run, verdict, err
+	}
+	tasks := make([]workerTask, len(r.ids))
+	for i, id := range r.ids {
+		r.progress(fmt.Sprintf("reading result %d of %d", i+1, len(r.ids)))
+		tasks[i] = workerTask{id: id, config: r.worker(i)}
+		if err := tasks[i].read(ctx, r.cluster.Client); err != nil {
+			return run, verdict, err
+		}
+	}
+	r.progress("computing the results of unmoved runs")
+	verdict, err = judge(ctx, &run, tasks, true)
+	return run, verdict, err
+}
+
+func (r *replay) summarize(ctx context.Context, result *Result) (err error) {
+	moves := result.Run.Account.Moves()
+	result.Summary = result.Run.Account.Summary()
+	result.Downtime, result.Total = account.PercentilesOf(moves, downtimeOf), account.PercentilesOf(moves, totalOf)
+	var lags []float64
+	for i, task := range result.Run.Account.Tasks() {
+		lags = append(lags, (task.Submit-r.Tasks[i].Submit.Seconds())/r.Speedup*1000)
+	}
+	result.SubmitLag = percentiles(lags)
+	if r.advance > 0 && result.PublicNodes >= r.advance {
+		result.Warnings = append(result.Warnings, fmt.Sprintf(
+			"all %d rented agents were busy at once, so tasks may have waited for one; raise --public or lower --speedup", r.advance))
+	}
+	if result.Completed == 0 {
+		return nil // there are no delays to predict from
+	}
+
+	if result.Predicted, err = sim.Predict(ctx, r.Experiment, r.history); err != nil {
+		return err
+	}
+	unmoved := r.Experiment
+	unmoved.Policy = "fcfs"
+	if result.Baseline, err = sim.Predict(ctx, unmoved, r.history); err != nil {
+		return err
+	}
+	result.Run.Predicted, result.Run.Baseline = &result.Predicted.Summary, &result.Baseline.Summary
+	result.RentSaved = result.Baseline.Bill.Rent + result.Baseline.Bill.Egress - result.Bill.Rent - result.Bill.Egress
+	return nil
+}
+
+func downtimeOf(move account.Move) float64 { return move.Downtime }
+func totalOf(move account.Move) float64    { return move.Total }
+
+// percentiles are by nearest rank, and zero for no values.
+func percentiles(values []float64) account.Percentiles {
+	if len(values) == 0 {
+		return account.Percentiles{}
+	}
+	sorted := slices.Sorted(slices.Values(values))
+	at := func(percent int) float64 { return sorted[(len(sorted)*percent+99)/100-1] }
+	return account.Percentiles{P50: at(50), P99: at(99)}
+}

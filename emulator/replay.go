@@ -1,0 +1,139 @@
+package emulator
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/drover-sched/drover/actors/api"
+	"github.com/drover-sched/drover/emulator/worker"
+	"github.com/drover-sched/drover/scheduler"
+)
+
+// replay is an emulation under way.
+type replay struct {
+	*Emulation
+	cluster  *cluster
+	progress func(string)
+	// origin is when the trace's time 0 falls.
+	origin time.Time
+	// ids holds the id of each task that has been acknowledged, in the trace's order.
+	ids []scheduler.TaskID
+
+	history []scheduler.Record
+	next    uint64 // the position after history
+	moves   int
+	// open holds the unfinished tasks, each with how long it should run.
+	open     map[scheduler.TaskID]time.Duration
+	seen     int       // submissions in history
+	advanced time.Time // when a task last came or ended
+}
+
+func (em *Emulation) worker(i int) worker.Config {
+	task := &em.Tasks[i]
+	return worker.Config{
+		State: task.StateBytes, Hot: task.HotBytes, DirtyRate: task.DirtyRate,
+		Duration: em.RealTime(task.Runtime), Seed: em.Seed<<32 + uint64(i),
+	}
+}
+
+func workerCommand(program string, c worker.Config) []string {
+	return append([]string{program, "worker"}, c.Args()...)
+}
+
+// run submits the workload, and returns when every task has ended.
+func (r *replay) run(ctx context.Context) error {
+	r.origin = time.Now().Add(-r.RealTime(r.Tasks[0].Submit))
+	r.open, r.advanced = map[scheduler.TaskID]time.Duration{}, time.Now()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return r.submit(ctx) })
+	group.Go(func() error { return r.watch(ctx) })
+	return group.Wait()
+}
+
+func (r *replay) due(i int) time.Time { return r.origin.Add(r.RealTime(r.Tasks[i].Submit)) }
+
+// submit sends each task when it is due by the origin, so that lateness never
+// adds up. Only one request is open at a time, which keeps the ids in order.
+func (r *replay) submit(ctx context.Context) error {
+	for i := range r.Tasks {
+		spec := r.Tasks[i].Spec(r.Speedup)
+		spec.Command = workerCommand(r.cluster.fleet.Program(), r.worker(i))
+		if err := sleep(ctx, time.Until(r.due(i))); err != nil {
+			return err
+		}
+		id, err := r.cluster.Submit(ctx, api.Submission{Spec: *spec, QueueAnyway: true})
+		if err != nil {
+			return fmt.Errorf("submit task %d of the workload: %w", i+1, err)
+		}
+		r.ids = append(r.ids, id)
+	}
+	return nil
+}
+
+func (r *replay) watch(ctx context.Context) error {
+	length := r.RealTime(r.Span()).Round(time.Second)
+	for {
+		if err := r.catchUp(ctx); err != nil {
+			return err
+		}
+		if r.seen == len(r.Tasks) && len(r.open) == 0 {
+			return nil
+		}
+		if err := r.stalled(ctx); err != nil {
+			return err
+		}
+		r.progress(fmt.Sprintf("%s of about %s: %d of %d tasks done, %d under way, %d moves",
+			time.Since(r.due(0)).Round(time.Second), length, r.seen-len(r.open), len(r.Tasks), len(r.open), r.moves))
+		if err := sleep(ctx, 2*pollEvery); err != nil {
+			return err
+		}
+	}
+}
+
+// catchUp reads the history that is new.
+func (r *replay) catchUp(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	records, next, err := r.cluster.History(ctx, r.next)
+	if err != nil {
+		return fmt.Errorf("read the server's history: %w", err)
+	}
+	r.history, r.next = append(r.history, records...), next
+	for _, record := range records {
+		switch c := record.Change.(type) {
+		case *scheduler.Submitted:
+			r.open[c.Task], r.advanced = r.worker(r.seen).Duration, time.Now()
+			r.seen++
+		case *scheduler.Finished:
+			delete(r.open, c.Task)
+			r.advanced = time.Now()
+		case *scheduler.MoveCommitted:
+			r.moves++
+		}
+	}
+	return nil
+}
+
+// stalled returns the scheduler's own account of the oldest open task, once some
+// task should long have ended. Moves and restarts are no progress, since they
+// could go on for ever.
+func (r *replay) stalled(ctx context.Context) error {
+	quiet := time.Since(r.advanced)
+	if quiet < patience || len(r.open) == 0 {
+		return nil
+	}
+	longest := slices.Max(slices.Collect(maps.Values(r.open)))
+	if quiet < patience+2*longest+r.RealTime(r.Hold)+r.cluster.longestBoot() {
+		return nil
+	}
+	oldest, err := r.cluster.Why(ctx, slices.Min(slices.Collect(maps.Keys(r.open))))
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("the run has stalled: no task has ended for %s, and task %d is %s (%s)", quiet.Round(time.Second), oldest.ID, oldest.State, oldest.Why)
+}

@@ -1,0 +1,106 @@
+package emulator
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/drover-sched/drover/actors/client"
+	"github.com/drover-sched/drover/emulator/account"
+	"github.com/drover-sched/drover/emulator/check"
+	"github.com/drover-sched/drover/emulator/rundir"
+	"github.com/drover-sched/drover/emulator/worker"
+	"github.com/drover-sched/drover/scheduler"
+)
+
+// maxFindings keeps a run in which everything failed from listing it all.
+const maxFindings = 20
+
+// Verdict says whether a run did right.
+type Verdict struct {
+	// WrongResults counts the tasks that did not succeed with the result of an unmoved run.
+	WrongResults int `json:"wrong_results"`
+	Violations   int `json:"violations"`
+	// Findings words the first few of both.
+	Findings []string `json:"findings,omitempty"`
+}
+
+// Err returns nil if nothing was found.
+func (v Verdict) Err() error {
+	if len(v.Findings) == 0 {
+		return nil
+	}
+	return fmt.Errorf("wrong results: %d, violations: %d; the first is that %s", v.WrongResults, v.Violations, v.Findings[0])
+}
+
+func (v *Verdict) find(count *int, finding string) {
+	if *count++; len(v.Findings) < maxFindings {
+		v.Findings = append(v.Findings, finding)
+	}
+}
+
+// workerTask is a built-in worker that was submitted, and what it has printed.
+type workerTask struct {
+	id     scheduler.TaskID
+	config worker.Config
+	output worker.Output
+}
+
+func (t *workerTask) read(ctx context.Context, c *client.Client) error {
+	var log strings.Builder
+	if err := c.Log(ctx, t.id, &log); err != nil {
+		return fmt.Errorf("read the log of task %d: %w", t.id, err)
+	}
+	t.output = worker.Parse(log.String())
+	return nil
+}
+
+// judge compares each result with an unmoved computation and runs the checker.
+// The workers' own times join the run's evidence if they are by the server's clock.
+func judge(ctx context.Context, run *rundir.Run, tasks []workerTask, oneClock bool) (verdict Verdict, err error) {
+	ends := map[scheduler.TaskID]*scheduler.Finished{}
+	for _, record := range run.History {
+		if end, ok := record.Change.(*scheduler.Finished); ok {
+			ends[end.Task] = end
+		}
+	}
+	for _, task := range tasks {
+		if err := ctx.Err(); err != nil {
+			return verdict, err
+		}
+		if end := ends[task.id]; end != nil && end.Outcome != scheduler.Succeeded {
+			verdict.find(&verdict.WrongResults, fmt.Sprintf("task %d has ended as %s: %s", task.id, end.Outcome, end.Why))
+		} else if err := task.output.Verify(task.config); err != nil {
+			verdict.find(&verdict.WrongResults, fmt.Sprintf("task %d is wrong: %v", task.id, err))
+		}
+	}
+	run.WrongResults = verdict.WrongResults
+	if oneClock {
+		run.Stints = stints(run.Account, tasks)
+	}
+	for _, violation := range check.Run(run.Evidence).Violations {
+		verdict.find(&verdict.Violations, violation.Detail)
+	}
+	return verdict, nil
+}
+
+// stints pairs the runs that each worker recorded with the nodes that the
+// history gave it. A worker that has gone back to a checkpoint or to its start
+// has forgotten runs, and is left out.
+func stints(history *account.Account, tasks []workerTask) (all []check.Stint) {
+	nodes := map[scheduler.TaskID][]scheduler.NodeID{}
+	for _, run := range history.Runs() {
+		if run.Start != account.Never {
+			nodes[run.Task] = append(nodes[run.Task], run.Place.Lead())
+		}
+	}
+	for _, task := range tasks {
+		if len(task.output.Runs) != len(nodes[task.id]) {
+			continue
+		}
+		for i, run := range task.output.Runs {
+			all = append(all, check.Stint{Task: task.id, Node: nodes[task.id][i], First: scheduler.At(run.First), Last: scheduler.At(run.Last)})
+		}
+	}
+	return all
+}
