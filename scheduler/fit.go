@@ -126,8 +126,13 @@ func (s *State) worthWaiting(t *Task) bool {
 
 // tooPoorFor reports whether a pool has no node, and its cap rules out those that a task needs.
 func (p *Pool) tooPoorFor(t *Task) bool {
-	return p.VMs != nil && p.VMs.SpendingCap > 0 && p.filled.None() &&
-		p.cannotAfford(0, len(p.vmsFor(t.Spec, t.Spec.Needs, p.headroom())))
+	return p.VMs != nil && p.VMs.SpendingCap > 0 && p.filled.None() && p.cannotAfford(0, p.vmsLacking(t))
+}
+
+// vmsLacking returns how many VMs a task needs beside the pool's free room, and at least one.
+func (p *Pool) vmsLacking(t *Task) int {
+	_, rest := gather(t, p.WithRoom())
+	return max(len(p.vmsFor(t.Spec, rest, MaxCores)), 1)
 }
 
 func (p *Pool) couldRun(t *Task) bool {

@@ -52,7 +52,7 @@ func (s *State) whyWaiting(t *Task, now Time) string {
 		if !t.Spec.Allows(pool.ID) || !pool.couldRun(t) {
 			continue
 		}
-		refusal := pool.refusal(now, 1)
+		refusal := pool.refusal(now, pool.vmsLacking(t))
 		if refusal == "" || FirstFit(t, pool.WithRoom()) != nil {
 			return fmt.Sprintf("the pool %s could take it, but the policy serves others first or holds it back to save rent (%s so far); a higher --priority would start it sooner",
 				pool.ID, now.Sub(t.QueuedAt).Round(time.Second))
