@@ -100,7 +100,7 @@ func Open(config Config) (*Agent, error) {
 		}
 		a.listening.Lock()
 		defer a.listening.Unlock()
-		_ = a.lock.Close()
+		unlockDir(a.lock)
 	})
 	if a.identity, err = nextIdentity(config.Dir); err == nil {
 		err = a.surveyHost()

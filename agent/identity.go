@@ -49,6 +49,13 @@ func lockDir(dir string) (*os.File, error) {
 	return nil, fmt.Errorf("lock %s: %w; choose a --dir on a local disk", dir, err)
 }
 
+// unlockDir does not leave it to Close, since a child that is being started shares
+// the lock until it execs.
+func unlockDir(lock *os.File) {
+	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_UN)
+	_ = lock.Close()
+}
+
 // nextIdentity counts a start. It refuses another host's directory even when the
 // lock is free: that host's tasks may still run, and from here they would seem dead.
 func nextIdentity(dir string) (identity, error) {

@@ -57,15 +57,13 @@ func signalTree(sig syscall.Signal) {
 // freezeTree stops every descendant. A process can fork until it has stopped, so
 // the tree is frozen only when a pass that began with all stopped finds no more.
 func freezeTree() {
-	signalled := map[int]bool{}
+	seen := map[int]bool{}
 	settled := false
 	for giveUp := Now() + freezePatience; ; time.Sleep(time.Millisecond) {
 		grew, running := false, false
 		for _, pid := range descendants(os.Getpid()) {
-			if !signalled[pid] {
-				signalled[pid], grew = true, true
-				_ = syscall.Kill(pid, syscall.SIGSTOP)
-			}
+			_ = syscall.Kill(pid, syscall.SIGSTOP)
+			grew, seen[pid] = grew || !seen[pid], true
 			running = running || !strings.Contains("TtZX", readStat(pid).state)
 		}
 		if !grew && (settled || Now() > giveUp) {
