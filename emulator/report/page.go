@@ -91,9 +91,9 @@ func duration(seconds float64) string {
 		return number(seconds*1e6) + " µs"
 	case size < 1:
 		return number(seconds*1e3) + " ms"
-	case size < 600:
+	case size < 120:
 		return number(seconds) + " s"
-	case size < 2*3600:
+	case size < 3600:
 		return number(seconds/60) + " min"
 	case size < 72*3600:
 		return number(seconds/3600) + " h"
@@ -106,15 +106,22 @@ func milliseconds(ms float64) string { return duration(ms / 1000) }
 // currency is the symbol before an amount of money, or empty if it is not known.
 type currency string
 
-func (c currency) format(amount float64) string {
-	sign, size := "", math.Abs(amount)
-	if amount < 0 {
+func (c currency) format(amount float64) string { return c.formatBeside(amount, amount) }
+
+// formatBeside gives an amount as many decimals as suit the total that it stands beside.
+func (c currency) formatBeside(amount, total float64) string {
+	pattern := "#,###."
+	switch size := math.Abs(total); {
+	case size > 0 && size < 0.1:
+		pattern += "####"
+	case size > 0 && size < 500:
+		pattern += "##"
+	}
+	digits, sign := humanize.FormatFloat(pattern, math.Abs(amount)), ""
+	if amount < 0 && strings.Trim(digits, "0.") != "" {
 		sign = "−"
 	}
-	if size >= 0.1 && size < 100 {
-		return fmt.Sprintf("%s%s%.2f", sign, c, size)
-	}
-	return sign + string(c) + number(size)
+	return sign + string(c) + digits
 }
 
 func percent(part, whole float64) string {

@@ -91,14 +91,17 @@ func WritePlan(w io.Writer, plan Plan) error {
 	return render(w, "plan.html", v)
 }
 
-func byCost(a, b account.Summary) int { return cmp.Compare(a.Cost, b.Cost) }
+// byCost puts a run that leaves tasks undone last, however cheap it is.
+func byCost(a, b account.Summary) int {
+	return cmp.Or(cmp.Compare(b.Completed, a.Completed), cmp.Compare(a.Cost, b.Cost))
+}
 
 func cheapestOfEach(runs []account.Summary) (optima []account.Summary) {
 	for _, run := range runs {
 		i := slices.IndexFunc(optima, func(s account.Summary) bool { return s.Policy == run.Policy && s.Hold == run.Hold })
 		if i < 0 {
 			optima = append(optima, run)
-		} else if run.Cost < optima[i].Cost {
+		} else if byCost(run, optima[i]) < 0 {
 			optima[i] = run
 		}
 	}
@@ -113,6 +116,11 @@ func (v *planView) addHeadline(plan Plan, optima []account.Summary, baseline acc
 	if plan.Delay > 0 {
 		v.Lede += " A move takes " + duration(plan.Delay.Seconds()) + "."
 	}
+	if !slices.ContainsFunc(plan.Runs, func(s account.Summary) bool { return s.PrivateNodes > best.PrivateNodes }) {
+		v.Lede += " No larger size was tried, and one may be cheaper."
+	} else if best.PrivateNodes > 0 && !slices.ContainsFunc(plan.Runs, func(s account.Summary) bool { return s.PrivateNodes < best.PrivateNodes }) {
+		v.Lede += " No smaller size was tried, and one may be cheaper."
+	}
 	v.Figures = []figure{
 		{Label: "Private nodes", Value: count(best.PrivateNodes), Note: "and up to " + count(best.PublicNodes) + " rented"},
 		{Label: "Cost", Value: v.money.format(best.Cost), Note: "of which " + v.money.format(rent(best)) + " is rent"},
@@ -124,21 +132,21 @@ func (v *planView) addHeadline(plan Plan, optima []account.Summary, baseline acc
 	v.Figures = append(v.Figures, figure{Label: "Mean wait", Value: duration(best.MeanWait), Note: "at most " + duration(best.MaxWait)})
 	v.Best = &table{Names: 1, Head: []string{"Policy", "Private nodes", "Cost", "Saving", "Rented hours", "Moves", "Mean wait"}}
 	for _, s := range optima {
-		v.Best.add(policyLabel(s), count(s.PrivateNodes), v.money.format(s.Cost), v.money.format(baseline.Cost-s.Cost),
+		v.Best.add(policyLabel(s), count(s.PrivateNodes), v.money.format(s.Cost), v.money.formatBeside(baseline.Cost-s.Cost, s.Cost),
 			number(s.PublicHours), count(s.Moves), duration(s.MeanWait))
 	}
 }
 
 func (v *planView) costAxis() axis { return axis{Label: "Cost", Prefix: string(v.money)} }
 
-// plot adds a point to the named line. A name has one colour in all charts.
-func (v *planView) plot(c *chart, name string, p point) *series {
-	if !slices.Contains(v.policies, name) {
-		v.policies = append(v.policies, name)
+// plot adds a point to the named line. A policy has one colour in all charts.
+func (v *planView) plot(c *chart, name, policy string, p point) *series {
+	if !slices.Contains(v.policies, policy) {
+		v.policies = append(v.policies, policy)
 	}
 	i := slices.IndexFunc(c.Series, func(s series) bool { return s.Name == name })
 	if i < 0 {
-		i, c.Series = len(c.Series), append(c.Series, series{Name: name, Colour: slices.Index(v.policies, name)})
+		i, c.Series = len(c.Series), append(c.Series, series{Name: name, Colour: slices.Index(v.policies, policy)})
 	}
 	line := &c.Series[i]
 	at, _ := slices.BinarySearchFunc(line.Points, p.X, func(q point, x float64) int { return cmp.Compare(q.X, x) })
@@ -156,11 +164,11 @@ func (v *planView) addSizes(runs, optima []account.Summary) {
 	costs, hours := &chart{X: nodes, Y: v.costAxis()}, &chart{X: nodes, Y: axis{Label: "Rented hours"}}
 	for _, s := range runs {
 		p := point{X: float64(s.PrivateNodes), Y: s.PublicHours, Tip: v.describe(s)}
-		v.plot(hours, policyLabel(s), p)
+		v.plot(hours, policyLabel(s), s.Policy, p)
 		if p.Y = s.Cost; slices.Contains(optima, s) {
 			p.Mark = plural(s.PrivateNodes, "node") + ", " + v.money.format(s.Cost)
 		}
-		v.plot(costs, policyLabel(s), p)
+		v.plot(costs, policyLabel(s), s.Policy, p)
 	}
 	v.Charts["cost"], v.Charts["hours"] = costs, hours
 }
@@ -175,7 +183,7 @@ func (v *planView) addHolds(holds []account.Summary) {
 		if s.Hold > 0 {
 			p.Mark = "hold " + duration(s.Hold)
 		}
-		v.plot(c, s.Policy, p)
+		v.plot(c, s.Policy, s.Policy, p)
 	}
 	v.Charts["waiting"] = c
 }
@@ -189,14 +197,14 @@ func (v *planView) addDelays(plan Plan, baseline account.Summary) {
 	for _, d := range plan.Delays {
 		if d.Policy != baseline.Policy {
 			found[policyLabel(d.Summary)] = plan.BreakEven[d.Policy]
-			v.plot(c, policyLabel(d.Summary), point{X: d.Delay.Seconds(), Y: d.Cost, Tip: v.describe(d.Summary) + "\nwhen a move takes " + duration(d.Delay.Seconds())})
+			v.plot(c, policyLabel(d.Summary), d.Policy, point{X: d.Delay.Seconds(), Y: d.Cost, Tip: v.describe(d.Summary) + "\nwhen a move takes " + duration(d.Delay.Seconds())})
 		}
 	}
 	for _, line := range c.Series {
 		v.BreakEven = append(v.BreakEven, breakEven(line, found[line.Name], baseline))
 	}
 	for _, d := range plan.Delays {
-		v.plot(c, policyLabel(baseline), point{X: d.Delay.Seconds(), Y: baseline.Cost, Tip: v.describe(baseline)}).Dashed = true
+		v.plot(c, policyLabel(baseline), baseline.Policy, point{X: d.Delay.Seconds(), Y: baseline.Cost, Tip: v.describe(baseline)}).Dashed = true
 	}
 	v.Charts["delay"] = c
 }

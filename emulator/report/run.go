@@ -61,8 +61,9 @@ func WriteRun(w io.Writer, run Run) error {
 		Accounting: summary.Accounting.Describe(),
 		Figures:    runFigures(run, summary, moves, money),
 		Schedule:   NewSchedule(run.Account, faults),
-		Phases:     phases(moves),
-		Moves:      moveTable(moves),
+	}
+	if run.Command != "simulate" {
+		view.Phases, view.Moves = phases(moves), moveTable(moves)
 	}
 	if run.Command != "measure" {
 		view.Bill = billTable(summary, run.Baseline, money)
@@ -92,7 +93,7 @@ func lede(run Run, s account.Summary, options account.Options) (text string) {
 	if s.Policy != "" {
 		text += "Policy " + policyLabel(s) + ". "
 	}
-	text += "The tasks span " + duration(s.Makespan)
+	text += "The run spans " + duration(s.Makespan)
 	if options.Speedup != 1 {
 		text += fmt.Sprintf(", replayed at %s times their speed. Moves and recoveries are timed in real time, all else in the workload's own", number(options.Speedup))
 	}
@@ -101,7 +102,7 @@ func lede(run Run, s account.Summary, options account.Options) (text string) {
 
 func policyLabel(s account.Summary) string {
 	if s.Hold > 0 {
-		return s.Policy + ", hold " + duration(s.Hold)
+		return s.Policy + " (hold " + duration(s.Hold) + ")"
 	}
 	return s.Policy
 }
@@ -120,7 +121,11 @@ func runFigures(run Run, s account.Summary, moves []account.Move, money currency
 		figures = append(figures, figure{"Wrong results", count(run.WrongResults), "differ from an unmoved run", "bad"})
 	}
 	if down := account.PercentilesOf(moves, downtime); down.P99 > 0 {
-		figures = append(figures, figure{Label: "Downtime per move", Value: milliseconds(down.P50), Note: "median; 99% within " + milliseconds(down.P99)})
+		note := "median; 99% within " + milliseconds(down.P99)
+		if run.Command == "simulate" {
+			note = "median, as the simulator was told"
+		}
+		figures = append(figures, figure{Label: "Downtime per move", Value: milliseconds(down.P50), Note: note})
 	}
 	if run.Command != "measure" {
 		figures = append(figures, rentFigure(s, run.Baseline, money))
@@ -152,12 +157,13 @@ func billTable(s account.Summary, baseline *account.Summary, money currency) *ta
 	if compared {
 		t.Head = append(t.Head, baseline.Policy, "Difference")
 	}
+	format := func(amount float64) string { return money.formatBeside(amount, s.Cost) }
 	line := func(name string, of func(cost.Bill) float64) {
 		switch {
 		case compared && of(s.Bill)+of(baseline.Bill) > 0:
-			t.add(name, money.format(of(s.Bill)), money.format(of(baseline.Bill)), money.format(of(s.Bill)-of(baseline.Bill)))
+			t.add(name, format(of(s.Bill)), format(of(baseline.Bill)), format(of(s.Bill)-of(baseline.Bill)))
 		case of(s.Bill) > 0:
-			t.add(name, money.format(of(s.Bill)))
+			t.add(name, format(of(s.Bill)))
 		}
 	}
 	line("Facility and staff", func(b cost.Bill) float64 { return b.Fixed })

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -27,7 +28,7 @@ type Schedule struct {
 	Bars []float64 `json:"bars"`
 	// Moves has time, source bar, destination bar and downtime in milliseconds.
 	Moves []float64 `json:"moves"`
-	// Leases has from, until and row.
+	// Leases has from, until and row, for the VMs that cost rent even when idle.
 	Leases []float64 `json:"leases"`
 	Faults []Mark    `json:"faults"`
 }
@@ -57,7 +58,10 @@ const (
 	barCutShort
 )
 
-const barValues = 9
+const (
+	barValues = 9
+	maxName   = 100
+)
 
 // NewSchedule lays out the runs of an account, a row for each node.
 func NewSchedule(a *account.Account, faults []check.Fault) *Schedule {
@@ -71,7 +75,7 @@ func NewSchedule(a *account.Account, faults []check.Fault) *Schedule {
 	tasks := map[scheduler.TaskID]int{}
 	for i, task := range a.Tasks() {
 		tasks[task.ID] = i
-		s.IDs, s.Names = append(s.IDs, task.ID), append(s.Names, task.Name)
+		s.IDs, s.Names = append(s.IDs, task.ID), append(s.Names, fmt.Sprintf("%.*s", maxName, task.Name))
 	}
 	fromRented := map[scheduler.RunID]bool{}
 	moves := a.Moves()
@@ -156,7 +160,7 @@ func (l *layout) placeNodes(nodes []account.Node, leases []account.Lease) {
 			if row == len(l.Rows) {
 				l.Rows = append(l.Rows, Row{Label: string(node.ID), Rented: node.Rented, Lanes: 1})
 			}
-			if leased {
+			if lease.Billed > 0 {
 				l.Leases = append(l.Leases, l.round(lease.From), l.round(lease.Until), float64(row))
 			}
 			l.nodes[node.ID] = slot{len(l.Nodes), row}

@@ -11,7 +11,7 @@ const drover = (() => {
 
   // duration writes seconds as days, hours, minutes and seconds, down to a precision.
   function duration(seconds, precision = seconds / 100) {
-    if (seconds > 0 && seconds < 1 && precision < 0.1) return number(seconds * 1000, 6 + Math.min(0, Math.ceil(Math.log10(seconds / precision)) - 5)) + " ms";
+    if (seconds > 0 && seconds < 1 && precision < 0.1) return number(seconds * 1000) + " ms";
     const units = [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]];
     const decimals = Math.min(6, Math.max(0, Math.ceil(-Math.log10(precision) - 1e-9)));
     const finest = units.find(([size]) => size <= precision)?.[0] ?? 10 ** -decimals;
@@ -119,6 +119,7 @@ const drover = (() => {
         strokes.filter(([x, y]) => Math.abs(x - spot.x) < half && Math.abs(y - spot.y) < 9).length;
       const spot = spots.reduce((best, spot) => clashes(spot) < clashes(best) ? spot : best);
       taken.push(spot);
+      Object.assign(ctx, {strokeStyle: colour("paper"), lineWidth: 4, lineJoin: "round", textAlign: "center"}).strokeText(dot.mark, spot.x, spot.y);
       text(ctx, dot.mark, spot.x, spot.y, "center", dot.fill);
     }
   }
@@ -127,7 +128,8 @@ const drover = (() => {
   function lines(parent, chart) {
     const fill = series => colour("series-" + series.colour % 6), points = chart.series.flatMap(series => series.points);
     legend(add(parent, "div", "legend"), chart.series.map(series => [series.name, fill(series)]));
-    const logarithmic = chart.x.scale === "log-duration", warp = logarithmic ? Math.log1p : x => x;
+    const logarithmic = chart.x.scale === "log-duration", least = Math.min(3600, ...points.map(p => p.x || Infinity));
+    const warp = logarithmic ? x => Math.log1p(x / least) : x => x;
     const [left, right] = range(points.map(p => warp(p.x)), 0.02), [low, high] = range(points.map(p => p.y), 0.1);
     let dots = [];
     function draw(ctx, width, height) {
@@ -136,7 +138,7 @@ const drover = (() => {
       const toX = x => box.left + (warp(x) - left) / (right - left) * (box.right - box.left);
       const toY = y => box.bottom - (y - low) / (high - low) * (box.bottom - box.top);
       const xTicks = logarithmic
-        ? [0, 1, 10, 60, 600, 3600, 21600, 86400].filter(s => warp(s) >= left && warp(s) <= right).map(value => ({value, label: duration(value, 1)}))
+        ? [0, 1, 5, 15, 60, 300, 900, 3600, 10800, 43200].filter(s => (s === 0 || s >= least) && warp(s) >= left && warp(s) <= right).map(value => ({value, label: duration(value, 1)}))
         : ticks(left, right, width / 70, chart.x.scale);
       grid(ctx, box, xTicks, toX, yTicks, toY);
       text(ctx, chart.x.label, (box.left + box.right) / 2, height - 8, "center");

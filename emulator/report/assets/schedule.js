@@ -9,9 +9,9 @@ drover.schedule = (parent, first) => {
   const maxArrows = 200;
   const gutter = 96, top = 18, axisHeight = 26, poolGap = 8;
 
-  let data, firstRented, zoom = null, box, busy;
+  let data, firstRented, stacked, zoom = null, box, busy;
   const view = () => zoom ?? {from: 0, until: data.end_s || 1, row: 0, rows: Math.max(data.rows.length, 1)};
-  const rowHeight = () => Math.min(34, Math.max(440, Math.min(view().rows * 3, 720)) / view().rows);
+  const rowHeight = () => Math.min(stacked ? 60 : 34, Math.max(stacked ? 520 : 440, Math.min(view().rows * 3, 720)) / view().rows);
   const split = () => firstRented > view().row && firstRented < view().row + view().rows;
   const toX = time => box.left + (time - view().from) / (view().until - view().from) * (box.right - box.left);
   const toTime = x => view().from + (x - box.left) / (box.right - box.left) * (view().until - view().from);
@@ -73,6 +73,8 @@ drover.schedule = (parent, first) => {
         if (height >= 15 && width > 24) labels.push([i, x + width / 2, y + height / 2, width]);
       }
     }
+    ctx.fillStyle = colour("soft");
+    for (const y of stacked && tall >= 20 ? ys.slice(1) : []) ctx.fillRect(box.left, Math.round(y) - 1, box.right - box.left, 0.4);
     const inks = [colour("ink"), colour("paper")];
     for (const [i, x, y, width] of labels) {
       const task = bars[i + TASK], label = [data.names[task], String(data.ids[task])].find(name => name && ctx.measureText(name).width < width - 10);
@@ -218,7 +220,7 @@ drover.schedule = (parent, first) => {
   const key = add(parent, "div", "legend"), hint = add(key, "span", "hint"), reset = add(key, "button", "", "Show all");
   const gantt = canvas(parent, "Which task ran on which node, and when", () => Math.round(top + view().rows * rowHeight() + (split() ? poolGap : 0) + axisHeight), drawGantt, explainGantt);
   add(parent, "h3", "", "Busy nodes");
-  add(parent, "p", "hint", "Private nodes below, rented ones above. The dashed line is all the private nodes: a gap under it while rent runs is what moves close.");
+  add(parent, "p", "hint", "Private nodes below, rented ones above. The dashed line is the number of private nodes.");
   const load = canvas(parent, "Busy private and rented nodes over time", () => 190, drawBusy, explainBusy);
   zoomByDragging(gantt, true);
   zoomByDragging(load, false);
@@ -233,10 +235,11 @@ drover.schedule = (parent, first) => {
   function update(next) {
     data = next;
     firstRented = data.rows.filter(row => !row.rented).length;
+    stacked = data.rows.some(row => row.lanes > 1);
     const present = new Set();
     for (let i = KIND; i < data.bars.length; i += VALUES) present.add(data.bars[i]);
     const entries = kinds.filter((_, kind) => present.has(kind));
-    if (data.leases.length) entries.push(["VM held, no task", "idle"]);
+    if (data.leases.length) entries.push(["Paid for, idle", "idle"]);
     key.replaceChildren();
     legend(key, entries.map(([name, fill]) => [name, colour(fill)]));
     if (data.faults.length) add(add(key, "span"), "span", "bad", "▼ ").after("Fault");
