@@ -61,9 +61,10 @@ type host struct {
 	gate    *gate
 	wire    *wire.System
 
-	roster    atomic.Pointer[[]api.Server]
-	leaseEnds atomic.Int64       // on the agent's clock
-	admitted  chan ordersMessage // gets the first orders
+	roster      atomic.Pointer[[]api.Server]
+	leaseEnds   atomic.Int64 // on the agent's clock
+	leaseLength atomic.Int64
+	admitted    chan ordersMessage // gets the first orders
 }
 
 var nodeNames = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)

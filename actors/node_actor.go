@@ -43,7 +43,7 @@ type nodeActor struct {
 
 	tenants map[scheduler.RunID]*tenant
 	aborts  map[scheduler.RunID]context.CancelFunc
-	keeping keeping
+	keeper  *keeper
 
 	leader   string // the server that answered the last report, if one did
 	answered time.Time
@@ -86,6 +86,8 @@ func (a *nodeActor) begin(ctx actor.Context) {
 	a.self = mailboxOf(ctx)
 	a.timer = time.AfterFunc(time.Hour, func() { a.self.send(poll{}) })
 	a.tenants, a.aborts = map[scheduler.RunID]*tenant{}, map[scheduler.RunID]context.CancelFunc{}
+	a.keeper = newKeeper(a.host)
+	go a.keeper.run()
 	var adopted []scheduler.RunID
 	for _, run := range a.agent.Adopted() {
 		adopted = append(adopted, run.ID())
@@ -133,7 +135,8 @@ func (a *nodeActor) obey(msg ordersMessage) {
 			a.machine.Frozen(id)
 		}
 	}
-	a.keep(msg.Keep)
+	a.leaseLength.Store(int64(msg.Lease))
+	a.keeper.want(msg.Keep)
 	if !a.joined {
 		a.joined = true
 		a.admitted <- msg

@@ -61,12 +61,24 @@ func (w *Worker) arrive() {
 }
 
 func (w *Worker) hold() {
-	lastStep := time.Now()
-	for _, f := range w.onPause {
-		f()
+	if lastStep, word := time.Now(), w.word.Load(); word != w.declined {
+		if err := w.settle(); err != nil {
+			w.declined = word
+			w.agent.Decline(word, err)
+		} else {
+			w.agent.Hold(lastStep)
+		}
+		w.paused.Add(int64(time.Since(lastStep)))
 	}
-	w.agent.Hold(lastStep)
-	w.paused.Add(int64(time.Since(lastStep)))
 	close(w.released)
 	w.arrived, w.released = 0, make(chan struct{})
+}
+
+func (w *Worker) settle() error {
+	for _, f := range w.onPause {
+		if err := f(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

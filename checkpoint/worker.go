@@ -38,15 +38,17 @@ type Worker struct {
 	others  sync.WaitGroup
 
 	mu       sync.Mutex // held throughout a pause
-	onPause  []func()
-	members  int // goroutines that may touch the state
-	arrived  int // those of them that wait at a safe point
+	onPause  []func() error
+	declined uint32 // the last value of word for which one of them failed
+	members  int    // goroutines that may touch the state
+	arrived  int    // those of them that wait at a safe point
 	released chan struct{}
 }
 
 // agent is what a Worker needs of control.Link, which not every system has.
 type agent interface {
 	Hold(lastStep time.Time)
+	Decline(word uint32, reason error)
 	Woken() <-chan struct{}
 }
 
@@ -91,9 +93,10 @@ func (w *Worker) Paused() time.Duration { return time.Duration(w.paused.Load()) 
 
 // OnPause adds a function to call at each safe point where the worker really
 // stops, before the state is taken: the place to flush a buffered file or to
-// write down a clock. Its time adds to the pause. It must not call w's methods
-// other than Bytes, Resumed and Paused.
-func (w *Worker) OnPause(f func()) {
+// write down a clock. Its time adds to the pause. If it fails, so does the move
+// or checkpoint, and the program runs on. It must not call w's methods other
+// than Bytes, Resumed and Paused.
+func (w *Worker) OnPause(f func() error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.onPause = append(w.onPause, f)

@@ -17,7 +17,7 @@ func (c *MoveGranted) apply(s *State, at Time) {
 	assert(t.Run != nil && t.Move == nil, "the task has no run or has a grant")
 	to := s.newRun(t, c.RunID, c.To, at)
 	to.Stage, to.moved = Incoming, true
-	t.Move, t.Why = &Move{To: to, GrantedAt: at}, c.Why
+	t.Move, t.Why = &Move{To: to, GrantedAt: at, saveFirst: c.SaveFirst, why: c.Why}, c.Why
 	if c.Asked {
 		t.pinnedUntil = at.Add(pinFor)
 	}
@@ -44,7 +44,7 @@ func (c *MoveCommitted) apply(s *State, at Time) {
 		s.disown(source, at)
 		source.Stage = Leaving
 	}
-	t.Run, t.Move, t.interruption = t.Move.To, nil, nil
+	t.Run, t.Why, t.Move, t.interruption = t.Move.To, t.Move.why, nil, nil
 	t.Run.Stage = Starting
 	t.Moves++
 	t.setbacks = 0
@@ -110,6 +110,9 @@ func (c *KeeperChosen) apply(s *State, _ Time) {
 func (c *CheckpointStored) apply(s *State, _ Time) {
 	t := s.owner(c.ID.RunID).Task
 	t.Checkpoints = append([]Generation{c.Generation}, t.Checkpoints[:min(len(t.Checkpoints), keptGenerations-1)]...)
+	if t.Move != nil && c.Keeper != t.Move.To.Node.ID {
+		t.Move.saveFirst = false
+	}
 	s.syncKeepers(t)
 }
 

@@ -94,6 +94,10 @@ type MoveGranted struct {
 	To   Placement `json:"to"`
 	// RoomSince is when the destination last gained room.
 	RoomSince Time `json:"room_since_ns"`
+	// SaveFirst says that the destination keeps all of the task's checkpoints, so
+	// that its loss would take task and checkpoints at once. The move begins once
+	// another node has one.
+	SaveFirst bool `json:"save_first,omitempty"`
 	// Asked says that a user chose the destination, so policies leave the task there for a while.
 	Asked bool   `json:"asked,omitempty"`
 	Why   string `json:"why"`

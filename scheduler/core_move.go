@@ -18,7 +18,10 @@ func (c *Core) grant(t *Task, place Placement, why string) bool {
 	if to == from || to.State != Ready || from.State != Ready {
 		return false
 	}
-	c.emit(&MoveGranted{RunID{t.ID, t.LastEpoch + 1}, from.ID, place, max(to.FreedAt, t.Run.StartedAt), why == userAsked, why})
+	c.emit(&MoveGranted{
+		RunID: t.nextRun(), From: from.ID, To: place, RoomSince: max(to.FreedAt, t.Run.StartedAt),
+		SaveFirst: c.spreadCheckpoints(t.Run, to), Asked: why == userAsked, Why: why,
+	})
 	return true
 }
 
@@ -108,28 +111,3 @@ func (c *Core) evacuate(r *Round, t *Task, why string) {
 	}
 	c.emit(&ParkOrdered{RunID: t.Run.ID, Why: why + " and no other node had room"})
 }
-
-// chooseKeeper finds a node for a run's checkpoints: another node before its
-// own, a private one before a rented one, the one that has its last checkpoint,
-// and then the one that keeps the fewest.
-func (c *Core) chooseKeeper(run *Run) {
-	unwanted := func(n *Node) []bool {
-		hasLast := len(run.Task.Checkpoints) > 0 && run.Task.Checkpoints[0].Keeper == n.ID
-		return []bool{n == run.Node, n.Closed != nil, n.Pool.Rented, !hasLast}
-	}
-	better := func(a, b *Node) bool {
-		order := slices.CompareFunc(unwanted(a), unwanted(b), func(x, y bool) int { return cmp.Compare(weight[x], weight[y]) })
-		return cmp.Or(order, cmp.Compare(len(a.kept), len(b.kept))) < 0
-	}
-	best := run.Node
-	for _, n := range c.state.Nodes() {
-		if n.State == Ready && !n.Suspect && better(n, best) {
-			best = n
-		}
-	}
-	if best.ID != run.Keeper {
-		c.emit(&KeeperChosen{run.ID, best.ID})
-	}
-}
-
-var weight = map[bool]int{true: 1}

@@ -131,23 +131,7 @@ func (c *Core) hear(run *Run, r *RunReport) {
 		heir := run.heir
 		c.emit(&ParkAbandoned{run.ID, r.Why})
 		c.requeue(heir)
-	case r.WantsKeeper && !c.state.canKeep(run):
-		c.chooseKeeper(run)
+	case r.WantsKeeper && (!c.state.canKeep(run) || run.Keeper == r.FailedKeeper):
+		c.assignKeeper(run, c.state.bestKeeper(run, t.destination(), r.FailedKeeper))
 	}
-}
-
-// isNews reports whether a checkpoint of the task's owner is newer than those it has.
-func (t *Task) isNews(id GenerationID) bool {
-	return len(t.Checkpoints) == 0 || t.Checkpoints[0].ID.Epoch != id.Epoch || t.Checkpoints[0].ID.Number < id.Number
-}
-
-// keeps reports whether a node is still under orders to keep a task's checkpoints.
-func (s *State) keeps(keeper NodeID, t *Task) bool {
-	return slices.Contains(t.keepers, s.nodes[keeper])
-}
-
-// canKeep reports whether a run's keeper is still a good one.
-func (s *State) canKeep(run *Run) bool {
-	n := s.nodes[run.Keeper]
-	return n != nil && n != run.Node && n.Open()
 }

@@ -51,7 +51,7 @@ type Boot struct {
 	Life uint64 `json:"life"`
 }
 
-// GenerationID names a checkpoint. Numbers count up from 1 within a run.
+// GenerationID names a checkpoint. Numbers rise within a run.
 type GenerationID struct {
 	RunID
 	Number uint64 `json:"number"`

@@ -69,8 +69,6 @@ type Order struct {
 	To *Destination `json:"to,omitempty"`
 	// Keeper takes the run's checkpoints, once it has asked for one.
 	Keeper *Peer `json:"keeper,omitempty"`
-	// Saves is the number of the run's newest checkpoint.
-	Saves uint64 `json:"saves,omitempty"`
 	// BetweenFailures is how long the node is expected to last.
 	BetweenFailures time.Duration `json:"between_failures_ns"`
 	// Park numbers the task's park orders, so that a failure names its own.
@@ -88,6 +86,8 @@ type Destination struct {
 	Peer
 	Epoch  Epoch  `json:"epoch"`
 	Ticket Ticket `json:"ticket"`
+	// SaveFirst holds the move back until a checkpoint has reached the keeper.
+	SaveFirst bool `json:"save_first,omitempty"`
 }
 
 // Stored is a checkpoint and the node that has it.
@@ -110,7 +110,8 @@ type Keep struct {
 func (s *State) Orders(n *Node, ticket func(RunID) Ticket) Orders {
 	orders := Orders{Boot: n.Boot, Term: s.Term, Lease: n.Pool.Lease}
 	for _, run := range n.Runs {
-		if run.Node == n {
+		// A destination hears of a grant once there is something to receive or refuse.
+		if run.Node == n && (run.Goal() != GoalReceive || !run.Task.Move.saveFirst) {
 			orders.Runs = append(orders.Runs, s.Order(run, ticket))
 		}
 	}
@@ -137,9 +138,6 @@ func (s *State) Order(run *Run, ticket func(RunID) Ticket) Order {
 		Devices: run.Devices, TimeLeft: run.timeLeft, Park: task.parkOrders,
 		BetweenFailures: run.Node.betweenFailures(run.AssignedAt),
 	}
-	if len(task.Checkpoints) > 0 && task.Checkpoints[0].ID.RunID == run.ID {
-		order.Saves = task.Checkpoints[0].ID.Number
-	}
 	if keeper := s.nodes[run.Keeper]; keeper != nil {
 		order.Keeper = &Peer{keeper.ID, keeper.Address}
 	}
@@ -152,7 +150,7 @@ func (s *State) Order(run *Run, ticket func(RunID) Ticket) Order {
 		}
 	case GoalSend, GoalHold:
 		to := task.Move.To
-		order.To = &Destination{Peer{to.Node.ID, to.Node.Address}, to.ID.Epoch, ticket(to.ID)}
+		order.To = &Destination{Peer{to.Node.ID, to.Node.Address}, to.ID.Epoch, ticket(to.ID), task.Move.saveFirst}
 	}
 	return order
 }

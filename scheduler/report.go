@@ -63,6 +63,8 @@ type RunReport struct {
 	Figures *MoveFigures `json:"figures,omitempty"`
 	// WantsKeeper asks for a node to send checkpoints to.
 	WantsKeeper bool `json:"wants_keeper,omitempty"`
+	// FailedKeeper could not take its latest checkpoint.
+	FailedKeeper NodeID `json:"failed_keeper,omitempty"`
 	// Saved is its newest checkpoint.
 	Saved *Generation `json:"saved,omitempty"`
 }

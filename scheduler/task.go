@@ -123,6 +123,8 @@ func (t *Task) startable() bool {
 	return t.End == nil && t.Run == nil && t.Move == nil && !t.Cancelling && t.unmet == 0 && t.heirOf == nil
 }
 
+func (t *Task) nextRun() RunID { return RunID{t.ID, t.LastEpoch + 1} }
+
 // shuns reports whether a VM of the pool has found itself unfit for the task.
 func (t *Task) shuns(p *Pool) bool {
 	return slices.ContainsFunc(t.avoid, func(n *Node) bool { return n.Leased && n.Pool == p })
@@ -185,6 +187,9 @@ type Move struct {
 	GrantedAt Time
 	// Recalled says that the destination is to give up unless it already runs the task.
 	Recalled bool
+
+	saveFirst bool // it waits for a checkpoint on a third node
+	why       string
 }
 
 // MovePhase names a step of a move on the nodes.

@@ -40,7 +40,8 @@ func Spread(ctx context.Context, servers []string, do func(ctx context.Context, 
 				failure = err
 			}
 		} else if missing--; missing == 0 {
-			defer time.AfterFunc(max(time.Since(began), stragglerGrace), cancel).Stop()
+			cutOff := time.AfterFunc(max(time.Since(began), stragglerGrace), cancel)
+			defer cutOff.Stop()
 		}
 	}
 	if missing > 0 {

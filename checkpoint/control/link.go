@@ -171,4 +171,12 @@ func (l *Link) Hold(lastStep time.Time) {
 	}
 }
 
+// Decline tells the agent that the worker cannot make its state consistent for
+// the pause that word asks for, and runs on.
+func (l *Link) Decline(word uint32, reason error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_ = send(l.conn, message{verb: verbDeclined, args: fmt.Sprintf("%d %v", word, reason)})
+}
+
 func addressOf(b []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(b)))) }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -122,6 +123,9 @@ func (w *Worker) handle(m *message) error {
 		}
 		w.reported, w.reportedAt = word, time.Unix(0, ns)
 		return nil
+	case verbDeclined:
+		_, w.excuse, _ = strings.Cut(m.args, " ")
+		return m.scan(&w.declined)
 	default:
 		return fmt.Errorf("the worker sent the unknown message %q", m.verb)
 	}

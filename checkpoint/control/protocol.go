@@ -31,12 +31,13 @@ const Version = 1
 
 // The verbs that start messages.
 const (
-	verbHello   = "hello"   // worker: VERSION SIZE ADDRESS, with its files once it has any
-	verbPaused  = "paused"  // worker: WORD UNIX_NS
-	verbRunning = "running" // worker: WORD UNIX_NS
-	verbState   = "state"   // agent: RESUMED, with the state and the control page
-	verbWake    = "wake"    // agent: the word has changed
-	verbRefuse  = "refuse"  // agent: REASON
+	verbHello    = "hello"    // worker: VERSION SIZE ADDRESS, with its files once it has any
+	verbPaused   = "paused"   // worker: WORD UNIX_NS
+	verbRunning  = "running"  // worker: WORD UNIX_NS
+	verbDeclined = "declined" // worker: WORD REASON
+	verbState    = "state"    // agent: RESUMED, with the state and the control page
+	verbWake     = "wake"     // agent: the word has changed
+	verbRefuse   = "refuse"   // agent: REASON
 )
 
 // The control word's first value.

@@ -41,6 +41,8 @@ type Worker struct {
 	offered    bool   // a state has been sent
 	reported   uint32 // the word that the worker last obeyed
 	reportedAt time.Time
+	declined   uint32 // the word that the worker last declined
+	excuse     string
 }
 
 // Status is what a worker is doing.
@@ -154,7 +156,11 @@ func (w *Worker) Pause(ctx context.Context) (lastStep time.Time, err error) {
 		return time.Time{}, err
 	}
 	word, asked := w.request(true)
-	if err := w.await(ctx, "reach a safe point", func() bool { return w.reported == word }); err != nil {
+	err = w.await(ctx, "reach a safe point", func() bool { return w.reported == word || w.declined == word })
+	if err == nil && w.reported != word {
+		err = fmt.Errorf("the worker cannot pause: %s", w.excuse)
+	}
+	if err != nil {
 		if asked && w.page != nil {
 			w.request(false)
 		}

@@ -51,6 +51,11 @@ func takeWritten(memory control.Memory, buffer []pageRegion, found func(pageRegi
 			return control.ErrExited
 		}
 	}
+	// The scan of a dead process succeeds and finds nothing, but a read fails.
+	var entry [8]byte
+	if _, err := memory.Pagemap.ReadAt(entry[:], 0); err != nil {
+		return control.ErrExited
+	}
 	return nil
 }
 

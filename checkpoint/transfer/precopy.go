@@ -141,9 +141,10 @@ func (s *sender) precopyMemory() error {
 		if err := s.tracker.Scan(); err != nil {
 			return err
 		}
-		left := s.tracker.Pending()
+		left, since := s.tracker.Pending(), s.scanned
+		s.scanned = time.Now()
 		if !s.figures.Throttled {
-			s.figures.DirtyRate = max(s.figures.DirtyRate, float64(left*pages.Size)/time.Since(r.start).Seconds())
+			s.figures.DirtyRate = max(s.figures.DirtyRate, float64(left*pages.Size)/s.scanned.Sub(since).Seconds())
 		}
 		if left <= fewPages || allowance == 0 || n == maxRounds {
 			return nil

@@ -53,7 +53,6 @@ func Receive(ctx context.Context, dst Destination) (Figures, error) {
 		session:     newSession(ctx, dst.Timeout),
 		first:       make(chan opening, 1),
 		opened:      make(chan struct{}),
-		prepared:    make(chan struct{}),
 		progress:    make(chan struct{}, 1),
 	}
 	r.watch = stopwatch{figures: &r.figures, onPhase: dst.OnPhase}
@@ -82,7 +81,7 @@ type receiver struct {
 	image  *pages.Image
 	dir    *files.Receiver
 
-	prepared chan struct{} // closed when Prepare has succeeded
+	prepared atomic.Bool   // Prepare has succeeded
 	batches  atomic.Int64  // applied from streams other than the first
 	progress chan struct{} // signals a change of batches
 	complete atomic.Bool   // everything has arrived
@@ -244,7 +243,7 @@ func (r *receiver) advance(w *wire, body []byte) error {
 				return fmt.Errorf("prepare the task on the destination: %w", err)
 			}
 		}
-		close(r.prepared)
+		r.prepared.Store(true)
 		_ = w.send(tagReady, nil) // run notices a broken connection
 		return nil
 	})
@@ -258,13 +257,14 @@ func (r *receiver) takeOver(w *wire, body []byte) error {
 	if err != nil {
 		return err
 	}
+	// An honest source waits for Prepare, and uses every stream before the pause.
+	if !r.prepared.Load() || batches > 0 && r.batches.Load() == 0 {
+		return unexpected(tagLast)
+	}
 	for r.batches.Load() < batches {
 		if _, err := await(r.session, r.progress); err != nil {
 			return err
 		}
-	}
-	if _, err := await(r.session, r.prepared); err != nil {
-		return err
 	}
 	r.watch.enter(PhaseResume)
 	if r.ctx.Err() != nil {

@@ -16,7 +16,8 @@ import (
 type Source struct {
 	// Dial opens a connection to the destination. It is called once for a small
 	// state and up to eight times, concurrently, for a large one, and never
-	// during the pause. Send closes the connections.
+	// during the pause. Its context bounds only the dialling. Send closes the
+	// connections.
 	Dial func(context.Context) (net.Conn, error)
 	// Dir is the task's directory, or empty to send none.
 	Dir string
@@ -70,6 +71,7 @@ type sender struct {
 	*session
 	streams []*stream // the first carries all but pages alone
 	tracker *pages.Tracker
+	scanned time.Time // when the tracker last looked
 	dir     *files.Sender
 	lastDir round // the latest pass
 	batches int64 // sent on streams other than the first
@@ -139,6 +141,7 @@ func (s *sender) prepare() error {
 	}
 	if s.Memory != nil {
 		var err error
+		s.scanned = time.Now()
 		if s.tracker, err = s.Memory.Track(); err != nil {
 			return err
 		}
@@ -147,7 +150,9 @@ func (s *sender) prepare() error {
 	}
 	s.streams, s.figures.Streams = make([]*stream, count), count
 	err := s.onStreams(count, func(i int) error {
-		conn, err := s.Dial(s.ctx)
+		ctx, cancel := context.WithTimeout(s.ctx, s.timeout)
+		defer cancel()
+		conn, err := s.Dial(ctx)
 		if err != nil {
 			return fmt.Errorf("connect to the destination: %w", err)
 		}

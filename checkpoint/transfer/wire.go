@@ -53,6 +53,7 @@ const (
 const (
 	maxStreams = 8
 	maxBody    = 1<<16 - 1
+	bulk       = 32 << 10 // a write of several TLS records
 	// farewell bounds the wait for a peer when the move is already decided.
 	farewell = time.Second
 )
@@ -67,6 +68,7 @@ var errPeer = errors.New("the peer gave up")
 // Writing needs no deadline, since every wire is being read.
 type wire struct {
 	conn    net.Conn
+	beneath net.Conn // conn without its TLS
 	timeout time.Duration
 	in      *bufio.Reader
 	body    []byte
@@ -84,7 +86,10 @@ type writeFunc func([]byte) (int, error)
 func (f writeFunc) Write(p []byte) (int, error) { return f(p) }
 
 func newWire(conn net.Conn, timeout time.Duration) *wire {
-	w := &wire{conn: conn, timeout: timeout}
+	w := &wire{conn: conn, beneath: conn, timeout: timeout}
+	if secure, ok := conn.(*tls.Conn); ok {
+		w.beneath = secure.NetConn()
+	}
 	w.in, w.out = bufio.NewReader(readFunc(w.read)), bufio.NewWriter(writeFunc(w.write))
 	return w
 }
@@ -99,6 +104,10 @@ func (w *wire) read(p []byte) (int, error) {
 }
 
 func (w *wire) write(p []byte) (int, error) {
+	if len(p) > bulk {
+		cork(w.beneath, true)
+		defer cork(w.beneath, false)
+	}
 	n, err := w.conn.Write(p)
 	if err != nil {
 		err = fmt.Errorf("%w: %w", errWrite, err)
@@ -182,12 +191,8 @@ func (w *wire) abort(reason error) {
 
 // close hangs up beneath TLS, whose own goodbye can block for seconds.
 func (w *wire) close() {
-	conn := w.conn
-	if secure, ok := conn.(*tls.Conn); ok {
-		conn = secure.NetConn()
-		defer secure.Close()
-	}
-	_ = conn.Close()
+	_ = w.beneath.Close()
+	_ = w.conn.Close()
 }
 
 func numbers(values ...int64) []byte {

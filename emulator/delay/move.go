@@ -50,7 +50,7 @@ func (m *Model) adapt(like *measured, load Load) Move {
 	in := func(real float64) time.Duration { return seconds(real * m.Speedup) }
 	move := Move{
 		Pause: in(run - downtime), Run: in(run),
-		Commit: in(run * min(ratio(like.Total/1000, like.run), 1)), Release: in(like.Release / 1000),
+		Commit: in(run - min(max(like.run-like.Total/1000, 0)*scale, run)), Release: in(like.Release / 1000),
 	}
 	move.Figures = scheduler.MoveFigures{
 		Tracker: like.Tracker, StateBytes: state, SentBytes: int64(sent), Rounds: like.Rounds,

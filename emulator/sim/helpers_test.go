@@ -3,6 +3,7 @@ package sim_test
 import (
 	"math"
 	"testing"
+	"time"
 
 	"github.com/drover-sched/drover/emulator/account"
 	"github.com/drover-sched/drover/emulator/delay"
@@ -47,6 +48,43 @@ func simulateTasks(t testing.TB, e scenario.Experiment, delays *delay.Model) (si
 		t.Fatal(err)
 	}
 	return result, rows.Tasks()
+}
+
+// fitted returns the model of a made-up run, in which one task after another starts,
+// moves as described and finishes. Its clock ran at speedup.
+func fitted(t testing.TB, speedup float64, life delay.Life, moves ...delay.Move) *delay.Model {
+	t.Helper()
+	const runtime = time.Hour
+	run := account.New(account.Options{Speedup: speedup, Runtimes: map[string]time.Duration{"": runtime * time.Duration(speedup)}})
+	now := scheduler.Time(0)
+	after := func(d time.Duration, change scheduler.Change) {
+		now = now.Add(d)
+		run.Add(scheduler.Record{At: now, Change: change})
+	}
+	on := func(node scheduler.NodeID) scheduler.Placement { return scheduler.Placement{{Node: node}} }
+	for i := range len(moves) + 1 {
+		first, second := scheduler.RunID{Task: scheduler.TaskID(i + 1), Epoch: 1}, scheduler.RunID{Task: scheduler.TaskID(i + 1), Epoch: 2}
+		after(0, &scheduler.Submitted{Task: first.Task, Spec: &scheduler.Spec{}})
+		after(0, &scheduler.Assigned{RunID: first, Place: on("a")})
+		after(life.Start, &scheduler.Started{RunID: first})
+		if i == len(moves) {
+			ran := runtime + life.Overrun
+			after(ran+life.Finish, &scheduler.Finished{RunID: first, Outcome: scheduler.Succeeded, Exit: &scheduler.Exit{Ran: ran}})
+			break
+		}
+		move := moves[i]
+		move.Figures.Downtime = move.Run - move.Pause
+		after(0, &scheduler.MoveGranted{RunID: second, From: "a", To: on("b")})
+		after(move.Run, &scheduler.MoveCommitted{RunID: second})
+		after(0, &scheduler.Started{RunID: second})
+		after(move.Release, &scheduler.Released{RunID: first, Figures: &move.Figures})
+		after(runtime, &scheduler.Finished{RunID: second, Outcome: scheduler.Succeeded})
+	}
+	model, err := delay.Fit(run)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return model
 }
 
 func near(t testing.TB, what string, got, want, within float64) {

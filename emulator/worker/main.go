@@ -79,7 +79,10 @@ func run(c Config, out io.Writer) error {
 		l.run++
 	}
 	l.before, l.first, l.stall = l.elapsed, l.began.UnixNano(), 0
-	w.OnPause(l.stamp)
+	w.OnPause(func() error {
+		l.stamp()
+		return nil
+	})
 
 	l.fillState()
 	l.work()

@@ -98,6 +98,11 @@ func (m *Machine) Done(now scheduler.Time, done Done) {
 	}
 }
 
+// failMove promises never to send the last frame of the open grant.
+func (r *run) failMove(why string) {
+	r.tried, r.report.FailedMove, r.report.Why = r.order.To.Epoch, r.order.To.Epoch, why
+}
+
 // begun takes in the outcome of Start or Receive, which is final.
 func (r *run) begun(now scheduler.Time, done Done) {
 	switch {
@@ -114,10 +119,13 @@ func (r *run) begun(now scheduler.Time, done Done) {
 func (r *run) saved(now scheduler.Time, op Op, done Done, aborted bool) {
 	r.lastSave = now
 	if done.Failure == "" {
-		r.report.Saved, r.parked = done.Saved, op == Park
+		r.report.Saved, r.report.FailedKeeper, r.parked = done.Saved, "", op == Park
 		return
 	}
-	r.paused = true
+	r.paused, r.report.FailedKeeper = true, r.keeper
+	if to := r.order.To; to != nil && to.Epoch == r.secured {
+		r.failMove(done.Failure)
+	}
 	if op == Park && !aborted && r.order.Goal == scheduler.GoalPark {
 		r.report.FailedPark, r.report.Why = r.order.Park, done.Failure
 	}

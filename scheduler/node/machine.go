@@ -62,6 +62,7 @@ func New(self scheduler.Report, adopted []scheduler.RunID) *Machine {
 	m := &Machine{self: self, news: true}
 	for _, id := range adopted {
 		r := m.add(id)
+		r.saves = self.Boot.Life << 32 // above any number that an earlier life has tried
 		r.adopted, r.alive, r.paused, r.report.State = true, true, true, scheduler.RunRunning
 	}
 	return m

@@ -27,10 +27,12 @@ type run struct {
 	end     *ending
 
 	tried   scheduler.Epoch // the grant that it last tried to send for
+	secured scheduler.Epoch // the grant that it last took a checkpoint for
 	handed  scheduler.Epoch // the open grant whose last frame may have left
 	figures *scheduler.MoveFigures
 
 	saves    uint64
+	keeper   scheduler.NodeID // of the latest attempt
 	lastSave scheduler.Time
 }
 
@@ -46,9 +48,9 @@ func (r *run) obey(order scheduler.Order) {
 		grant = order.To.Epoch
 	}
 	switch {
-	case r.adopted:
-		// How far the earlier life's move had come is unknown.
-		r.tried, r.handed, r.saves = grant, grant, order.Saves
+	case r.adopted && order.Goal == scheduler.GoalHold:
+		// The scheduler recalls an earlier life's move, and how far that had come is unknown.
+		r.tried, r.handed = grant, grant
 	case r.handed != grant && order.Goal != scheduler.GoalRelease:
 		r.handed = 0 // the grant was withdrawn
 	}
@@ -80,6 +82,7 @@ func (m *Machine) advance(r *run, now scheduler.Time) {
 		r.frozen = false // before the job, since the lease can run out again meanwhile
 	case Save, Park:
 		r.saves++
+		r.keeper = r.order.Keeper.Node
 		job.Generation = scheduler.GenerationID{RunID: job.Run, Number: r.saves}
 	case Deliver:
 		job.Exit = r.end.exit
@@ -131,7 +134,7 @@ func (m *Machine) next(r *run, now scheduler.Time) Op {
 	case r.end != nil:
 		return r.conclude()
 	case r.order.Goal == scheduler.GoalHold && r.tried != r.order.To.Epoch:
-		r.tried, r.report.FailedMove, r.report.Why = r.order.To.Epoch, r.order.To.Epoch, "it was called off"
+		r.failMove("it was called off")
 	}
 	if !mayRun {
 		return none
@@ -175,8 +178,8 @@ func (r *run) conclude() Op {
 	case exit.Limit != "" || r.order.Goal == scheduler.GoalStop || !slices.Contains(r.order.Spec.CheckpointCodes, exit.Code):
 		return Deliver
 	}
-	if to := r.order.To; to != nil {
-		r.tried, r.report.FailedMove, r.report.Why = to.Epoch, to.Epoch, "the task ended first"
+	if r.order.To != nil {
+		r.failMove("the task ended first")
 	}
 	return r.checkpoint(Park)
 }
@@ -191,7 +194,7 @@ func (m *Machine) steer(r *run, now scheduler.Time) Op {
 	case r.paused:
 		return Resume
 	case order.Goal == scheduler.GoalSend && r.tried != order.To.Epoch:
-		return Send
+		return m.send(r, now)
 	case order.Goal == scheduler.GoalPark && r.report.FailedPark != order.Park:
 		return r.checkpoint(Park)
 	case order.To != nil:
@@ -206,6 +209,22 @@ func (m *Machine) steer(r *run, now scheduler.Time) Op {
 		return none
 	}
 	return r.checkpoint(Save)
+}
+
+// send begins a move, or the checkpoint that must come before it.
+func (m *Machine) send(r *run, now scheduler.Time) Op {
+	if !r.order.To.SaveFirst {
+		return Send
+	}
+	// Orders that still ask for it a lease later mean that its keeper is gone.
+	if r.secured == r.order.To.Epoch && now < r.lastSave.Add(m.lease.Length) {
+		return none
+	}
+	op := r.checkpoint(Save)
+	if op != none {
+		r.secured = r.order.To.Epoch
+	}
+	return op
 }
 
 // checkpoint returns op once the run has a keeper. Short tasks never ask for one.

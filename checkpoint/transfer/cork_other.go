@@ -1,0 +1,7 @@
+//go:build !linux
+
+package transfer
+
+import "net"
+
+func cork(net.Conn, bool) {}

@@ -1,0 +1,3 @@
+// Package workers holds one small movable program, in Go and in Python, and the
+// test that moves both.
+package workers
