@@ -59,6 +59,10 @@ func (r *Round) Priorities() iter.Seq[iter.Seq[*Task]] {
 	}
 }
 
+// Changes returns what this step has changed so far, so that a policy can keep
+// an index of its own. A new leader's policy builds that from State first.
+func (r *Round) Changes() []Record { return r.c.out }
+
 // Begun yields the runs that this step has found running, for the first time or
 // after their node came back. A policy can keep an index of its own with it.
 func (r *Round) Begun() iter.Seq[*Run] {
@@ -113,6 +117,15 @@ func (r *Round) Start(t *Task, place Placement, why string) bool {
 	}
 	r.c.emit(&Assigned{RunID{t.ID, t.LastEpoch + 1}, place, why})
 	r.c.requeue(t)
+	return true
+}
+
+// Reject ends a queued task without running it.
+func (r *Round) Reject(t *Task, why string) bool {
+	if !t.startable() {
+		return false
+	}
+	r.c.finish(t, &Finished{RunID: RunID{Task: t.ID}, Outcome: Rejected, Why: why})
 	return true
 }
 

@@ -14,6 +14,8 @@ const (
 	Failed    Outcome = "failed"
 	TimedOut  Outcome = "timed-out"
 	Cancelled Outcome = "cancelled"
+	// Rejected is a task that a policy turned away.
+	Rejected Outcome = "rejected"
 )
 
 // Task is a submitted task. Like everything reached from a State, it is read-only.

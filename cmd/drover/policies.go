@@ -16,7 +16,8 @@ func newPolicies() *cobra.Command {
 		Use:   "policies",
 		Short: "List the scheduling policies",
 		Long: `List the names that --policy takes. Join a preset and policies of other roles
-with +. Roles left unnamed keep the choice of fcfs.`,
+with +. Roles left unnamed keep the choice of fcfs. Parameters follow a name,
+each behind a colon: fcfs-fr+sjnf:max-wait=2h.`,
 		Example: "  drover policies",
 		GroupID: groupExperiments,
 		Args:    cobra.NoArgs,
@@ -27,6 +28,9 @@ with +. Roles left unnamed keep the choice of fcfs.`,
 			fmt.Fprintln(w, "NAME\tROLE\tSUMMARY")
 			for _, entry := range policy.List() {
 				fmt.Fprintf(w, "%s\t%s\t%s\n", entry.Name, entry.Role, entry.Summary)
+				for _, p := range entry.Parameters {
+					fmt.Fprintf(w, "\t\t  :%s=%s  %s\n", p.Name, p.Default, p.Summary)
+				}
 			}
 		})
 	}

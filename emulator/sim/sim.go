@@ -45,7 +45,7 @@ func Run(ctx context.Context, e scenario.Experiment, delays *delay.Model, record
 		ledger: newLedger(account.New(e.SummaryOptions())), jobs: make([]*job, len(e.Tasks)),
 	}
 	defer s.ledger.close()
-	rules, err := policy.New(e.Policy, policy.Options{Hold: e.Hold, Costs: e.Costs, Forecast: s.forecast})
+	rules, err := policy.New(e.Policy, policy.Options{Hold: e.Hold, Costs: e.Costs, Forecast: s.forecast, Seed: e.Seed})
 	if err != nil {
 		return Result{}, err
 	}

@@ -2,7 +2,7 @@ package policy
 
 import "github.com/drover-sched/drover/scheduler"
 
-func useFirstFit(p *scheduler.Policy, _ Options) { p.Place = firstFit{} }
+func useFirstFit(s *Setup) { s.Place = firstFit{} }
 
 // firstFit takes the lowest-numbered nodes that have room.
 type firstFit struct{}

@@ -6,7 +6,7 @@ import (
 	"github.com/drover-sched/drover/scheduler"
 )
 
-func useFullRescheduling(p *scheduler.Policy, _ Options) { p.Rebalance = fullRescheduling{} }
+func useFullRescheduling(s *Setup) { s.Rebalance = fullRescheduling{} }
 
 // fullRescheduling fills private nodes with rented tasks, whatever a move costs:
 // from the dearest pool first, and there from the lowest-numbered node.

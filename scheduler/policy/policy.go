@@ -1,6 +1,6 @@
 // Package policy holds the rules that decide which task starts, where, and what
 // moves. Each fills one role of a [scheduler.Policy], and a preset fills several.
-// A new policy is one file and one line in the table below.
+// A new policy is one file and one line in table.go, or a call of [Register].
 package policy
 
 import (
@@ -14,39 +14,56 @@ import (
 	"github.com/drover-sched/drover/scheduler/cost"
 )
 
-var table = []Entry{
-	{"fcfs", Preset, "start tasks in arrival order, at home if there is room and else on rented nodes; never move them", func(*scheduler.Policy, Options) {}},
-	{"fcfs-fr", Preset, "fcfs with full rescheduling: move a rented task home whenever there is room", useFullRescheduling},
-	{"thrifty", Preset, "move a task home when that pays; with a hold, keep tasks waiting or park them before renting", useThrifty},
-	{"thrifty-unparked", Preset, "thrifty that never parks a running task", useThriftyUnparked},
-	{"hold-only", Order, "fcfs that keeps a task waiting for up to the hold before it rents", useHoldOnly},
-	{"first-fit", Place, "take the lowest-numbered nodes that have room", useFirstFit},
-}
-
 // Role is the kind of decision that a policy makes.
 type Role string
 
 // The roles.
 const (
-	Preset    Role = "preset"
-	Order     Role = "order"
-	Place     Role = "place"
-	Rebalance Role = "rebalance"
+	Preset     Role = "preset"
+	Admit      Role = "admit"
+	Order      Role = "order"
+	Place      Role = "place"
+	Rebalance  Role = "rebalance"
+	Scale      Role = "scale"
+	Checkpoint Role = "checkpoint"
+	Health     Role = "health"
+	Forward    Role = "forward"
 )
 
 // Entry is a policy that can be asked for by name.
 type Entry struct {
-	Name    string `json:"name"`
-	Role    Role   `json:"role"`
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	// Summary says in a line when to choose it.
 	Summary string `json:"summary"`
+	// Parameters is filled in by List, with those that Use asks for.
+	Parameters []Parameter `json:"parameters,omitempty"`
 
-	use func(*scheduler.Policy, Options)
+	// Use puts the policy in its role.
+	Use func(*Setup) `json:"-"`
+}
+
+// Register adds a policy from another module. Call it before anything else of
+// drover's runs. It panics if the name is taken or cannot be written in --policy.
+func Register(entry Entry) {
+	if _, taken := find(entry.Name); taken || entry.Name == "" || strings.ContainsAny(entry.Name, "+:, ") {
+		panic(fmt.Sprintf("policy: cannot register %q: the name is taken, empty, or holds a space or one of +:,", entry.Name))
+	}
+	table = append(table, entry)
 }
 
 // List returns every policy.
-func List() []Entry { return slices.Clone(table) }
+func List() []Entry {
+	entries := slices.Clone(table)
+	for i, entry := range entries {
+		setup := newSetup(Options{})
+		entry.Use(setup)
+		entries[i].Parameters = setup.asked
+	}
+	return entries
+}
 
-// Options are the settings of the policies. The zero value suits a live cluster.
+// Options are the settings that policies share. The zero value suits a live cluster.
 type Options struct {
 	// Hold is how long a task may be kept waiting in all, to save rent.
 	Hold time.Duration
@@ -55,22 +72,33 @@ type Options struct {
 	Costs cost.Model
 	// Forecast predicts moves. Without one, a policy learns from those that it orders.
 	Forecast Forecast
+	// Seed is where a policy's random choices come from.
+	Seed uint64
+	// Speedup is how many times faster than the workload's own time an emulation
+	// runs. It divides the parameters that are durations; 0 stands for 1.
+	Speedup float64
 }
 
-// New returns the policy that a name such as "thrifty" or "fcfs-fr+first-fit"
+// New returns the policy that a name such as "thrifty" or "fcfs-fr+sjnf:max-wait=2h"
 // stands for. A named role overrides a preset's choice, and the others are as in
 // fcfs. A policy may keep state, so each core needs its own.
 func New(name string, options Options) (scheduler.Policy, error) {
-	entries, err := parse(name)
+	choices, err := parse(name)
 	if err != nil {
 		return scheduler.Policy{}, err
 	}
-	options.Costs = cmp.Or(options.Costs, cost.Study())
-	policy := scheduler.Policy{Order: fcfs{}, Place: firstFit{}}
-	for _, entry := range entries {
-		entry.use(&policy, options)
+	setup := newSetup(options)
+	for _, choice := range choices {
+		if err := setup.use(choice); err != nil {
+			return scheduler.Policy{}, fmt.Errorf("policy %s: %w", choice.Name, err)
+		}
 	}
-	return policy, nil
+	return setup.Policy, nil
+}
+
+func newSetup(options Options) *Setup {
+	options.Costs, options.Speedup = cmp.Or(options.Costs, cost.Study()), cmp.Or(options.Speedup, 1)
+	return &Setup{Policy: scheduler.Policy{Order: fcfs{}, Place: firstFit{}}, Options: options}
 }
 
 // Holds reports whether the named policy makes use of Options.Hold.
@@ -80,25 +108,50 @@ func Holds(name string) bool {
 	return holds
 }
 
-// parse returns the entries that a name joins, the preset first.
-func parse(name string) ([]Entry, error) {
-	var entries []Entry
+// choice is a policy as it was asked for.
+type choice struct {
+	Entry
+	given map[string]string
+}
+
+// parse returns the choices that a name joins, in the order of the table, so that
+// the order in which a user writes them does not matter.
+func parse(name string) ([]choice, error) {
+	var choices []choice
 	for part := range strings.SplitSeq(name, "+") {
-		i := slices.IndexFunc(table, func(e Entry) bool { return e.Name == part })
-		if i < 0 {
-			return nil, fmt.Errorf("unknown policy %q; use %s, or join several with +", part, names())
+		words := strings.Split(strings.TrimSpace(part), ":")
+		i, known := find(words[0])
+		if !known {
+			return nil, fmt.Errorf("unknown policy %q; use %s, or join several with +", words[0], names())
 		}
-		entry := table[i]
-		if rival := slices.IndexFunc(entries, func(e Entry) bool { return e.Role == entry.Role }); rival >= 0 {
-			return nil, fmt.Errorf("the policies %s and %s both have the role %s; keep one", entries[rival].Name, entry.Name, entry.Role)
+		c := choice{table[i], map[string]string{}}
+		if rival := slices.IndexFunc(choices, func(other choice) bool { return other.Role == c.Role }); rival >= 0 {
+			return nil, fmt.Errorf("the policies %s and %s both have the role %s; keep one", choices[rival].Name, c.Name, c.Role)
 		}
-		if entry.Role == Preset {
-			entries = slices.Insert(entries, 0, entry)
-		} else {
-			entries = append(entries, entry)
+		for _, word := range words[1:] {
+			key, value, ok := strings.Cut(word, "=")
+			if _, twice := c.given[key]; !ok || twice {
+				return nil, fmt.Errorf("policy %s: cannot read %q; write each parameter once, as :NAME=VALUE", c.Name, word)
+			}
+			c.given[key] = value
 		}
+		choices = append(choices, c)
 	}
-	return entries, nil
+	slices.SortFunc(choices, func(a, b choice) int { return cmp.Compare(a.position(), b.position()) })
+	return choices, nil
+}
+
+func (c choice) position() int {
+	if c.Role == Preset {
+		return -1
+	}
+	i, _ := find(c.Name)
+	return i
+}
+
+func find(name string) (int, bool) {
+	i := slices.IndexFunc(table, func(e Entry) bool { return e.Name == name })
+	return i, i >= 0
 }
 
 func names() string {

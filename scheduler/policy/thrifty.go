@@ -6,23 +6,23 @@ import (
 	"github.com/drover-sched/drover/scheduler"
 )
 
-func useHoldOnly(p *scheduler.Policy, o Options) { p.Order = &holder{hold: o.Hold} }
+func useHoldOnly(s *Setup) { s.Order = &holder{hold: s.Hold} }
 
-func useThriftyUnparked(p *scheduler.Policy, o Options) {
-	mover := newMover(o)
-	p.Order, p.Rebalance = &holder{hold: o.Hold, mover: mover}, mover
+func useThriftyUnparked(s *Setup) {
+	mover := newMover(s.Options)
+	s.Order, s.Rebalance = &holder{hold: s.Hold, mover: mover}, mover
 }
 
-func useThrifty(p *scheduler.Policy, o Options) {
-	mover := newMover(o)
-	h := &holder{hold: o.Hold, mover: mover}
-	if o.Hold > 0 {
+func useThrifty(s *Setup) {
+	mover := newMover(s.Options)
+	h := &holder{hold: s.Hold, mover: mover}
+	if s.Hold > 0 {
 		h.parkable = &ranking{key: func(run *scheduler.Run) (int64, bool) {
 			left := h.budget(run.Task)
 			return -int64(left), !run.Node.Pool.Rented && left > h.parkDelay(run.Task)
 		}}
 	}
-	p.Order, p.Rebalance = h, mover
+	s.Order, s.Rebalance = h, mover
 }
 
 // holder gives each task a budget of waiting, and rents only for a task that is
