@@ -35,6 +35,13 @@ type Experiment struct {
 	// none, and a rented one up to Max, where 0 sets no limit.
 	Pools []config.Pool
 
+	// Lease is in real time.
+	Lease   time.Duration
+	Servers int
+	// Faults is as the scenario has it; see [Experiment.Schedule].
+	Faults []Fault
+	Expect Expect
+
 	// Tasks is sorted by submit time.
 	Tasks []Task
 	// Rows is the number of tasks plus those that Dropped counts by reason.
@@ -61,6 +68,9 @@ func (s Scenario) Resolve() (Experiment, error) {
 	case !slices.ContainsFunc(e.Pools, func(p config.Pool) bool { return !p.Rented() && p.Min > 0 }):
 		e = e.WithPrivate(min(int(math.Ceil(e.MeanLoad())), MaxNodes))
 		e.Notes = append(e.Notes, fmt.Sprintf("%d private nodes carry the mean load; choose another number with --private", e.Pools[0].Min))
+	}
+	if err := e.loadTrial(s); err != nil {
+		return Experiment{}, err
 	}
 	return e, nil
 }

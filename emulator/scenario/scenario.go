@@ -1,5 +1,5 @@
 // Package scenario is the file that describes an experiment to both the emulator
-// and the simulator: nodes, pools, link, workload and policy.
+// and the simulator: nodes, pools, link, workload, policy and faults.
 //
 // A [Scenario] is what the user wrote, and flags override its fields.
 // [Scenario.Resolve] checks it and returns the [Experiment] to run.
@@ -35,7 +35,13 @@ type Scenario struct {
 	// Delay is how long a simulated move takes when none has been measured.
 	Delay *units.Duration `yaml:"delay"`
 
+	// Lease is in real time, and holds for each pool that names none.
+	Lease   units.Duration `yaml:"lease"`
+	Servers int            `yaml:"servers"`
+
 	Workload Workload `yaml:"workload"`
+	Faults   []Fault  `yaml:"faults"`
+	Expect   Expect   `yaml:"expect"`
 }
 
 // Workload is a trace, groups of tasks, or both.
@@ -48,6 +54,7 @@ type Workload struct {
 	Speedup float64 `yaml:"speedup"`
 	// Footprint applies to each task whose group does not give its own.
 	Footprint `yaml:",inline"`
+	Recovery  `yaml:",inline"`
 }
 
 // Footprint is what a move of a task has to carry. Zero means that it is not known.
@@ -79,6 +86,7 @@ type Group struct {
 	// Pinned tasks take no checkpoints, and so never move.
 	Pinned    bool `yaml:"pinned"`
 	Footprint `yaml:",inline"`
+	Recovery  `yaml:",inline"`
 }
 
 // Default returns a scenario that lacks only a workload.
@@ -90,8 +98,14 @@ func Load(path string) (Scenario, error) {
 	if err := yamlfile.Load(path, &s); err != nil {
 		return Scenario{}, err
 	}
-	if trace := s.Workload.Trace; trace != "" && !filepath.IsAbs(trace) {
-		s.Workload.Trace = filepath.Join(filepath.Dir(path), trace)
+	anchor := func(trace *string) {
+		if *trace != "" && !filepath.IsAbs(*trace) {
+			*trace = filepath.Join(filepath.Dir(path), *trace)
+		}
+	}
+	anchor(&s.Workload.Trace)
+	for i := range s.Faults {
+		anchor(&s.Faults[i].Trace)
 	}
 	return s, nil
 }

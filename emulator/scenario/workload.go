@@ -39,6 +39,7 @@ type Profile struct {
 	Priority            int
 	Labels              map[string]string
 	Pools               []scheduler.PoolID
+	Recovery
 }
 
 // Spec returns the task as it is submitted at a speed-up. It has no command.
@@ -47,6 +48,7 @@ func (t *Task) Spec(speedup float64) *scheduler.Spec {
 		Name: t.Name, Needs: t.Needs(), Span: t.Span, Labels: t.Labels, Pools: t.Pools, Priority: t.Priority,
 		Estimate: faster(t.Estimate, speedup), StateBytes: t.StateBytes, Mode: t.Mode,
 	}
+	t.Recovery.apply(spec, speedup)
 	spec.SetDefaults()
 	return spec
 }
@@ -113,6 +115,7 @@ func (w Workload) load(e *Experiment) error {
 	}
 	for i, group := range w.Tasks {
 		group.Name = cmp.Or(group.Name, "task"+strconv.Itoa(i+1))
+		group.Recovery = group.or(w.Recovery)
 		// Each group has a stream of its own, so that editing one leaves the others alone.
 		e.Tasks = group.generate(e.Tasks, w.Footprint, rand.New(rand.NewPCG(e.Seed, uint64(i+1))))
 		e.Rows += max(group.Count, 1)
@@ -131,7 +134,7 @@ func (w Workload) load(e *Experiment) error {
 }
 
 func (w Workload) adopt(e *Experiment, jobs []trace.Task) {
-	profile := &Profile{HotBytes: int64(w.Hot), DirtyRate: int64(w.DirtyRate), Mode: scheduler.Live}
+	profile := &Profile{HotBytes: int64(w.Hot), DirtyRate: int64(w.DirtyRate), Mode: scheduler.Live, Recovery: w.Recovery}
 	random := rand.New(rand.NewPCG(e.Seed, 0))
 	e.Tasks = make([]Task, 0, len(jobs))
 	for _, job := range jobs {
@@ -149,7 +152,7 @@ func (w Workload) adopt(e *Experiment, jobs []trace.Task) {
 func (g Group) generate(tasks []Task, common Footprint, random *rand.Rand) []Task {
 	profile := &Profile{
 		HotBytes: int64(cmp.Or(g.Hot, common.Hot)), DirtyRate: int64(cmp.Or(g.DirtyRate, common.DirtyRate)),
-		Mode: scheduler.Live, Priority: g.Priority, Labels: g.Labels, Pools: g.Pools,
+		Mode: scheduler.Live, Priority: g.Priority, Labels: g.Labels, Pools: g.Pools, Recovery: g.Recovery,
 	}
 	if g.Pinned {
 		profile.Mode = scheduler.None
