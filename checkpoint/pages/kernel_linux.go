@@ -41,7 +41,9 @@ func takeWritten(memory control.Memory, buffer []pageRegion, found func(pageRegi
 	}
 	for ; arg.start < arg.end; arg.start = arg.walkEnd {
 		n, _, errno := unix.Syscall(unix.SYS_IOCTL, memory.Pagemap.Fd(), pagemapScan, uintptr(unsafe.Pointer(&arg)))
-		if errno != 0 {
+		if errno == unix.ESRCH {
+			return control.ErrExited
+		} else if errno != 0 {
 			return os.NewSyscallError("PAGEMAP_SCAN", errno)
 		}
 		for _, region := range buffer[:n] {
@@ -51,7 +53,8 @@ func takeWritten(memory control.Memory, buffer []pageRegion, found func(pageRegi
 			return control.ErrExited
 		}
 	}
-	// The scan of a dead process succeeds and finds nothing, but a read fails.
+	// On some kernels the scan of a dead process succeeds and finds nothing. A
+	// read fails on all.
 	var entry [8]byte
 	if _, err := memory.Pagemap.ReadAt(entry[:], 0); err != nil {
 		return control.ErrExited
