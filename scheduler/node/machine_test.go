@@ -180,7 +180,7 @@ func TestDestinationAnswersOnlyWhenItKnows(t *testing.T) {
 	for failure, want := range map[string]scheduler.RunState{"": scheduler.RunRunning, "aborted": scheduler.RunDead} {
 		r := newRig(t, live)
 		r.renew(scheduler.GoalReceive).expect("receive")
-		r.after(time.Second).order(scheduler.GoalRefuse).expect("abort")
+		r.after(lease / 2).order(scheduler.GoalRefuse).expect("abort")
 		r.reports(scheduler.RunPreparing)
 		r.done(node.Done{Failure: failure}).expect("")
 		r.reports(want)

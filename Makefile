@@ -1,0 +1,38 @@
+# The binary is static, so that it runs on any host and in an empty image.
+export CGO_ENABLED := 0
+
+.PHONY: build test test-all lint race fuzz chaos bench dist clean
+
+build:
+	go build -trimpath -o bin/drover ./cmd/drover
+
+test:
+	go test ./...
+
+# Also needs Docker, Chromium, gmp-ecm, dpkg and the public traces in $DROVER_DATA.
+test-all:
+	go test -timeout 20m -tags browser,docker,packages,realdata ./...
+
+lint:
+	test -z "$$(gofmt -l . | tee /dev/stderr)"
+	go vet -tags browser,docker,packages,realdata ./...
+	golangci-lint run
+
+race:
+	CGO_ENABLED=1 go test -race -timeout 30m ./...
+
+FUZZTIME := 1m
+fuzz:
+	go test -list '^Fuzz' ./... | awk '/^Fuzz/ { names = names " " $$1 } /^ok/ { if (names) print $$2 names; names = "" }' | \
+	while read -r package names; do for name in $$names; do \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) $$package || exit; \
+	done; done
+
+bench: build
+	go run ./bench
+
+dist:
+	packaging/dist.sh
+
+clean:
+	rm -rf bin dist
