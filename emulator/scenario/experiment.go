@@ -34,6 +34,8 @@ type Experiment struct {
 	// Pools has "private" first. An owned pool has exactly Min nodes, which may be
 	// none, and a rented one up to Max, where 0 sets no limit.
 	Pools []config.Pool
+	// Speeds is as the scenario has it; see [Experiment.Hosts].
+	Speeds Speeds
 
 	// Lease is in real time.
 	Lease   time.Duration
@@ -60,7 +62,7 @@ func (s Scenario) Resolve() (Experiment, error) {
 	if err := s.Workload.load(&e); err != nil {
 		return Experiment{}, err
 	}
-	e.Pools = s.pools()
+	e.Pools, e.Speeds = s.pools(), s.Speeds
 	e.fitTasksToPools(len(s.Pools) > 0)
 	switch {
 	case s.Private != nil:
@@ -95,7 +97,7 @@ func (s Scenario) validate() error {
 			return fmt.Errorf("pool %q is too large; use at most %d nodes of %d cores", pool.Name, MaxNodes, scheduler.MaxCores)
 		}
 	}
-	return s.Workload.validate()
+	return cmp.Or(s.Speeds.validate(s.pools()), s.Workload.validate())
 }
 
 func (s Scenario) pools() []config.Pool {

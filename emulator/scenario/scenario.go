@@ -30,6 +30,8 @@ type Scenario struct {
 	// Pools describes the nodes. An owned pool has Min of them. The pools "private"
 	// and, if no other is rented, "public" are there even if left out.
 	Pools []config.Pool `yaml:"pools"`
+	// Speeds overrides the one speed of an owned pool.
+	Speeds Speeds `yaml:"speeds"`
 	// Link is the rate of the network that moves cross; 0 sets no limit.
 	Link units.Rate `yaml:"link"`
 	// Delay is how long a simulated move takes when none has been measured.
@@ -39,9 +41,10 @@ type Scenario struct {
 	Lease   units.Duration `yaml:"lease"`
 	Servers int            `yaml:"servers"`
 
-	Workload Workload `yaml:"workload"`
-	Faults   []Fault  `yaml:"faults"`
-	Expect   Expect   `yaml:"expect"`
+	Workload   Workload `yaml:"workload"`
+	Comparison `yaml:",inline"`
+	Faults     []Fault `yaml:"faults"`
+	Expect     Expect  `yaml:"expect"`
 }
 
 // Workload is a trace, groups of tasks, or both.
@@ -52,6 +55,8 @@ type Workload struct {
 	First int `yaml:"first"`
 	// Speedup divides all times when the workload is emulated.
 	Speedup float64 `yaml:"speedup"`
+	// EstimateFactor replaces the estimates of a trace by its runtimes times a draw.
+	EstimateFactor Range[Factor] `yaml:"estimate_factor"`
 	// Footprint applies to each task whose group does not give its own.
 	Footprint `yaml:",inline"`
 	Recovery  `yaml:",inline"`
@@ -73,12 +78,19 @@ type Group struct {
 	// Submit is when the first arrives. The others follow at random, Gap apart on average.
 	Submit units.Duration `yaml:"submit"`
 	Gap    units.Duration `yaml:"gap"`
+	// Mix has each task be of one of several kinds.
+	Mix []Kind `yaml:"mix"`
 
 	Runtime  Range[units.Duration] `yaml:"runtime"`
-	Estimate units.Duration        `yaml:"estimate"`
-	Cores    Range[Count]          `yaml:"cores"`
-	Memory   units.Size            `yaml:"memory"`
-	GPUs     int                   `yaml:"gpus"`
+	Estimate Range[units.Duration] `yaml:"estimate"`
+	// EstimateFactor makes the estimate that many times the runtime, and
+	// RuntimeFactor the runtime that many times the estimate.
+	EstimateFactor Range[Factor] `yaml:"estimate_factor"`
+	RuntimeFactor  Range[Factor] `yaml:"runtime_factor"`
+
+	Cores  Range[Count]      `yaml:"cores"`
+	Memory Range[units.Size] `yaml:"memory"`
+	GPUs   int               `yaml:"gpus"`
 
 	Priority int                `yaml:"priority"`
 	Labels   map[string]string  `yaml:"labels"`
@@ -93,11 +105,29 @@ type Group struct {
 func Default() Scenario { return Scenario{Policy: "fcfs-fr", Seed: 1, Workload: Workload{Speedup: 1}} }
 
 // Load reads a scenario file over the defaults. A trace's path counts from the file's folder.
+// Of a sweep it takes the first values.
 func Load(path string) (Scenario, error) {
-	s := Default()
-	if err := yamlfile.Load(path, &s); err != nil {
+	variants, err := LoadVariants(path)
+	if err != nil {
 		return Scenario{}, err
 	}
+	return variants[0].Scenario, nil
+}
+
+// LoadVariants is Load for every combination of the values of the file's sweep.
+func LoadVariants(path string) (variants []Variant, err error) {
+	err = yamlfile.Read(path, func(text []byte) (err error) {
+		variants, err = ParseVariants(text)
+		return err
+	})
+	for i := range variants {
+		variants[i].anchor(path)
+	}
+	return variants, err
+}
+
+// anchor makes the scenario's paths count from the folder of its file.
+func (s *Scenario) anchor(path string) {
 	anchor := func(trace *string) {
 		if *trace != "" && !filepath.IsAbs(*trace) {
 			*trace = filepath.Join(filepath.Dir(path), *trace)
@@ -107,7 +137,6 @@ func Load(path string) (Scenario, error) {
 	for i := range s.Faults {
 		anchor(&s.Faults[i].Trace)
 	}
-	return s, nil
 }
 
 //go:embed builtin.yaml

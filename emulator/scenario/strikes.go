@@ -115,7 +115,7 @@ func (e Experiment) improvise(s *Strike, random *rand.Rand) {
 	s.Kind = FaultKinds[random.IntN(len(FaultKinds))]
 	if s.Lasts == 0 {
 		lease := units.Duration(float64(e.Lease) * e.Speedup)
-		s.Lasts = Range[units.Duration]{lease / 3, 3 * lease}.draw(random).Std()
+		s.Lasts = Range[units.Duration]{Low: lease / 3, High: 3 * lease}.draw(random).Std()
 	}
 	if s.Kind != KillServer && s.Kind != Wave && coin() {
 		s.Node = Busy

@@ -82,7 +82,7 @@ func (w Workload) validate() error {
 }
 
 func (f Footprint) validate() error {
-	if f.State.High > maxState {
+	if f.State.most() > maxState {
 		return fmt.Errorf("a state of %s is beyond the limit of 1 PiB; check its unit", f.State.High)
 	}
 	return nil
@@ -90,13 +90,19 @@ func (f Footprint) validate() error {
 
 func (g Group) validate() error {
 	switch {
-	case g.Runtime.Low == 0:
+	case len(g.Mix) > 0:
+		return g.validateMix()
+	case g.RuntimeFactor.Low > 0 && (g.Estimate.Low == 0 || g.Runtime.High > 0 || g.EstimateFactor.Low > 0):
+		return errors.New("runtime_factor makes the runtime from the estimate; give an estimate, and no runtime or estimate_factor")
+	case g.EstimateFactor.Low > 0 && g.Estimate.High > 0:
+		return errors.New("estimate_factor makes the estimate from the runtime; leave the estimate out")
+	case g.Runtime.Low == 0 && g.RuntimeFactor.Low == 0:
 		return errors.New("it needs a runtime above 0, such as 10m or 1m..2h")
 	case g.Count < 0 || g.GPUs < 0:
 		return errors.New("its count and GPUs cannot be negative")
-	case g.Cores.High > scheduler.MaxCores:
-		return fmt.Errorf("it asks for %d cores; use 1 to %d", g.Cores.High, scheduler.MaxCores)
-	case g.Submit.Std().Hours()+float64(g.Count)*g.Gap.Std().Hours()+g.Runtime.High.Std().Hours() > maxTime.Hours():
+	case g.Cores.most() > scheduler.MaxCores:
+		return fmt.Errorf("it asks for up to %d cores; use 1 to %d", g.Cores.most(), scheduler.MaxCores)
+	case g.Submit.Std().Hours()+float64(g.Count)*g.Gap.Std().Hours()+max(g.Runtime.most(), g.Estimate.most()).Std().Hours() > maxTime.Hours():
 		return errors.New("it would last for more than 50 years; check its units")
 	}
 	return g.Footprint.validate()
@@ -144,12 +150,36 @@ func (w Workload) adopt(e *Experiment, jobs []trace.Task) {
 		case job.Runtime > maxTime-job.Submit:
 			e.Dropped["ends after 50 years"]++
 		default:
+			if w.EstimateFactor.Low > 0 {
+				job.Estimate = stretch(job.Runtime, w.EstimateFactor.draw(random))
+			}
 			e.Tasks = append(e.Tasks, Task{Task: job, StateBytes: int64(w.State.draw(random)), Profile: profile})
 		}
 	}
 }
 
 func (g Group) generate(tasks []Task, common Footprint, random *rand.Rand) []Task {
+	kinds := g.kinds()
+	profiles, pick := make([]*Profile, len(kinds)), picker(kinds, random)
+	for i, kind := range kinds {
+		profiles[i] = kind.profile(common)
+	}
+	submit := g.Submit.Std()
+	tasks = slices.Grow(tasks, g.Count)
+	for i := range max(g.Count, 1) {
+		kind := pick()
+		task := kinds[kind].draw(common, random)
+		task.Submit, task.Profile = submit, profiles[kind]
+		if g.Count > 1 {
+			task.Name += "-" + strconv.Itoa(i+1)
+		}
+		tasks = append(tasks, task)
+		submit += time.Duration(random.ExpFloat64() * float64(g.Gap))
+	}
+	return tasks
+}
+
+func (g *Group) profile(common Footprint) *Profile {
 	profile := &Profile{
 		HotBytes: int64(cmp.Or(g.Hot, common.Hot)), DirtyRate: int64(cmp.Or(g.DirtyRate, common.DirtyRate)),
 		Mode: scheduler.Live, Priority: g.Priority, Labels: g.Labels, Pools: g.Pools, Recovery: g.Recovery,
@@ -157,18 +187,28 @@ func (g Group) generate(tasks []Task, common Footprint, random *rand.Rand) []Tas
 	if g.Pinned {
 		profile.Mode = scheduler.None
 	}
-	state, submit := cmp.Or(g.State, common.State), g.Submit.Std()
-	tasks = slices.Grow(tasks, g.Count)
-	for i := range max(g.Count, 1) {
-		job := trace.Task{
-			Name: g.Name, Submit: submit, Runtime: g.Runtime.draw(random).Std(), Estimate: g.Estimate.Std(),
-			Cores: max(int(g.Cores.draw(random)), 1), Memory: int64(g.Memory), GPUs: g.GPUs,
-		}
-		if g.Count > 1 {
-			job.Name += "-" + strconv.Itoa(i+1)
-		}
-		tasks = append(tasks, Task{Task: job, StateBytes: int64(state.draw(random)), Profile: profile})
-		submit += time.Duration(random.ExpFloat64() * float64(g.Gap))
+	return profile
+}
+
+// draw returns a task that lacks only its arrival and profile.
+func (g *Group) draw(common Footprint, random *rand.Rand) Task {
+	job := trace.Task{
+		Name: g.Name, Runtime: g.Runtime.draw(random).Std(), Estimate: g.Estimate.draw(random).Std(),
+		Cores: max(int(g.Cores.draw(random)), 1), Memory: int64(g.Memory.draw(random)), GPUs: g.GPUs,
 	}
-	return tasks
+	switch {
+	case g.EstimateFactor.Low > 0:
+		job.Estimate = stretch(job.Runtime, g.EstimateFactor.draw(random))
+	case g.RuntimeFactor.Low > 0:
+		job.Runtime = stretch(job.Estimate, g.RuntimeFactor.draw(random))
+	}
+	return Task{Task: job, StateBytes: int64(cmp.Or(g.State, common.State).draw(random))}
+}
+
+// stretch multiplies a time, and keeps it above 0 and within the limit.
+func stretch(d time.Duration, by Factor) time.Duration {
+	if by == billion {
+		return d // a float would round a long time
+	}
+	return max(time.Duration(math.Round(min(float64(d)*by.Float(), float64(maxTime)))), 1)
 }

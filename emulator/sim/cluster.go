@@ -18,8 +18,7 @@ func (s *simulation) buildCluster() {
 		if pool.Rented() {
 			continue
 		}
-		host := pool.VMs().Host
-		for i := range pool.Min {
+		for i, host := range s.Hosts(pool) {
 			id := scheduler.NodeID(string(pool.Name) + "-" + strconv.Itoa(i+1))
 			s.outbox.add(&scheduler.Heard{Report: &scheduler.Report{Node: id, Pool: pool.Name, Host: host}})
 		}
@@ -70,7 +69,11 @@ func (s *simulation) react(change scheduler.Change) {
 	case *scheduler.Interrupted:
 		s.interrupted(s.job(c.Task), c.Cause)
 	case *scheduler.Finished:
-		s.finish(c.Task)
+		if c.Outcome == scheduler.Succeeded {
+			s.finish(c.Task)
+		} else {
+			s.turnAway(c)
+		}
 
 	case *scheduler.VMRequested:
 		n := state.Node(c.Node)

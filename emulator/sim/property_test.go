@@ -2,7 +2,6 @@ package sim_test
 
 import (
 	"flag"
-	"os" //DBG
 	"fmt"
 	"reflect"
 	"strings"
@@ -63,7 +62,7 @@ func drawScenario(t *rapid.T) scenario.Scenario {
 			Count: rapid.IntRange(1, 12).Draw(t, "count"), Submit: secondsOf(t, "submit", 0, 60, 120, 600, 1860), Gap: secondsOf(t, "gap", 0, 0, 100),
 			Runtime: scenario.Range[units.Duration]{Low: shortest, High: shortest * oneOf[units.Duration](t, "spread", 1, 3)},
 			Cores:   scenario.Range[scenario.Count]{Low: 1, High: oneOf[scenario.Count](t, "width", 1, 1, 4, 20)},
-			Memory:  oneOf[units.Size](t, "needs", 0, 0, 3<<30, 20<<30), GPUs: oneOf(t, "needs gpus", 0, 0, 0, 1),
+			Memory:  scenario.Exactly(oneOf[units.Size](t, "needs", 0, 0, 3<<30, 20<<30)), GPUs: oneOf(t, "needs gpus", 0, 0, 0, 1),
 			Priority: oneOf(t, "priority", 0, 0, 1), Pinned: oneOf(t, "pinned", false, false, true),
 		})
 	}
@@ -91,7 +90,6 @@ func TestEveryPolicyOnRandomClusters(t *testing.T) {
 				err = checkRun(e, result, account.Of(history, e.AccountOptions(0, 1)))
 			}
 			if err != nil {
-				if os.Getenv("DBG") != "" { for _, r := range history { b, _ := r.MarshalJSON(); rt.Log(string(b)) } } //DBG
 				rt.Fatal(err)
 			}
 			if again := simulate(t, e, model); !reflect.DeepEqual(again, result) {

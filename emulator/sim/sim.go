@@ -18,7 +18,7 @@ import (
 )
 
 // Result is the summary of a simulation. Rows is the sum of the completed tasks,
-// the unplaceable ones and the dropped rows.
+// the unplaceable and rejected ones and the dropped rows.
 type Result struct {
 	account.Summary
 	// MeanLate is how much longer than their runtimes the completed tasks took on
@@ -28,8 +28,10 @@ type Result struct {
 	Rows    int            `json:"rows"`
 	Dropped map[string]int `json:"dropped"`
 	// Unplaceable counts the tasks that could never run, by reason.
-	Unplaceable map[string]int    `json:"unplaceable"`
-	Delays      delay.Description `json:"delays"`
+	Unplaceable map[string]int `json:"unplaceable"`
+	// Rejected counts by reason the tasks that a policy turned away, and those that depended on them.
+	Rejected map[string]int    `json:"rejected,omitempty"`
+	Delays   delay.Description `json:"delays"`
 }
 
 // ErrEndless is the cause when a simulation runs out of clock.
@@ -96,6 +98,7 @@ type simulation struct {
 	finished  int
 	forgetAt  int // the number of finished tasks at which the core is next told to forget
 	late      float64
+	rejected  map[string]int
 }
 
 // step gives the core the events of this instant, and lets the nodes act on its decisions.
@@ -145,9 +148,25 @@ func (s *simulation) forget() {
 	s.forgetAt = s.finished + max(1<<14, 4*(s.submitted-s.finished))
 }
 
+// turnAway counts a task that has ended without having done its work.
+func (s *simulation) turnAway(end *scheduler.Finished) {
+	if s.rejected == nil {
+		s.rejected = map[string]int{}
+	}
+	why := end.Why
+	if end.Outcome == scheduler.Cancelled {
+		why = "a task that had to succeed first did not"
+	}
+	s.rejected[why]++
+	s.job(end.Task).plan++
+	s.jobs[end.Task-1] = nil
+	s.finished++
+}
+
 func (s *simulation) result() Result {
+	summary := s.ledger.close().Summary()
 	result := Result{
-		Summary: s.ledger.close().Summary(), MeanLate: s.late / float64(max(s.finished, 1)),
+		Summary: summary, MeanLate: s.late / float64(max(summary.Completed, 1)), Rejected: s.rejected,
 		Rows: s.Rows, Dropped: s.Dropped, Unplaceable: map[string]int{}, Delays: s.model.Description,
 	}
 	for _, j := range s.jobs {

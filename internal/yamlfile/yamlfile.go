@@ -19,6 +19,11 @@ const maxSize = 4 << 20
 
 // Load decodes the file at path into v, which holds the defaults.
 func Load(path string, v any) error {
+	return Read(path, func(text []byte) error { return Decode(text, v) })
+}
+
+// Read hands the text of the file at path to decode, and names the file in its error.
+func Read(path string, decode func(text []byte) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return fmt.Errorf("%w; check the path", err)
@@ -31,7 +36,7 @@ func Load(path string, v any) error {
 	if len(text) > maxSize {
 		return fmt.Errorf("%s is larger than the limit of 4 MiB; is it the right file?", path)
 	}
-	if err := Decode(text, v); err != nil {
+	if err := decode(text); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
