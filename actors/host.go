@@ -45,8 +45,8 @@ type AgentOptions struct {
 	Hooks    Hooks
 	// OnJoined is called once, when the scheduler has accepted the node.
 	OnJoined func(scheduler.Report)
-	// OnPhase, if set, is called as each phase of a move begins, and holds the move up.
-	OnPhase func(scheduler.TaskID, End, scheduler.MovePhase)
+	// OnPhase, if set, is called as each phase of a move or checkpoint begins, and holds it up.
+	OnPhase func(Passage)
 	Logger  *slog.Logger
 }
 

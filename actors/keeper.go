@@ -107,8 +107,11 @@ func (k *keeper) serve(conn net.Conn, keep scheduler.Keep) {
 // save stores a checkpoint. It counts only once the log up to it is delivered too.
 func (h *host) save(ctx context.Context, job node.Job, t *tenant) (*scheduler.Generation, error) {
 	to := *job.Order.Keeper
+	h.pass(scheduler.AtCheckpoint, job.Order)
+	t.run.OnCapture = func() { h.pass(scheduler.AtCapture, job.Order) }
 	saved, err := t.run.Save(ctx, job.Generation, h.gate.dialer(to, pass{forStore, job.Order.Ticket}), job.Op == node.Save)
 	if err == nil {
+		h.pass(scheduler.AtStored, job.Order)
 		err = t.follow(h.courier, job.Order).Flush(ctx)
 	}
 	if err != nil {

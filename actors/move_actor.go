@@ -30,7 +30,7 @@ func (a *moveActor) Receive(ctx actor.Context) {
 	case *actor.Started:
 		self, to := mailboxOf(ctx), a.order.To
 		go func() {
-			figures, err := a.run.Send(a.life, a.gate.dialer(to.Peer, pass{forMove, to.Ticket}), a.onPhase(a.order.Task, Source))
+			figures, err := a.run.Send(a.life, a.gate.dialer(to.Peer, pass{forMove, to.Ticket}), a.onPhase(a.order, sourcePhases))
 			self.send(sent{figures, err})
 		}()
 	case sent:
@@ -42,20 +42,4 @@ func (a *moveActor) Receive(ctx actor.Context) {
 		ctx.Send(ctx.Parent(), jobDone{Done: done})
 		ctx.Stop(ctx.Self())
 	}
-}
-
-// End is a node's part in a move.
-type End string
-
-// The two ends of a move.
-const (
-	Source      End = "source"
-	Destination End = "destination"
-)
-
-func (h *host) onPhase(task scheduler.TaskID, end End) func(scheduler.MovePhase) {
-	if h.OnPhase == nil {
-		return nil
-	}
-	return func(phase scheduler.MovePhase) { h.OnPhase(task, end, phase) }
 }

@@ -101,7 +101,11 @@ func (h *host) receive(ctx context.Context, order scheduler.Order) (*agent.Run, 
 		}
 	})
 	defer h.gate.shut(p)
-	return h.agent.Receive(ctx, order, conns, h.onPhase(order.Task, Destination))
+	run, err := h.agent.Receive(ctx, order, conns, h.onPhase(order, destinationPhases))
+	if err == nil {
+		h.pass(scheduler.AtCommit, order)
+	}
+	return run, err
 }
 
 func stop(ctx context.Context, run *agent.Run) (*scheduler.Exit, error) {
@@ -130,6 +134,9 @@ func (h *host) deliver(ctx context.Context, job node.Job, t *tenant) (*scheduler
 }
 
 func (h *host) release(ctx context.Context, job node.Job, t *tenant) error {
+	if job.Order.Goal == scheduler.GoalRelease {
+		h.pass(scheduler.AtRelease, job.Order)
+	}
 	if err := t.run.Kill(ctx); err != nil {
 		return err
 	}

@@ -19,6 +19,9 @@ var errStopping = errors.New("the task is being stopped")
 
 // A Run is one stay of a task on this node. It lasts until [Run.Discard].
 type Run struct {
+	// OnCapture, if set before a Save, is called when that has paused the task, and holds it up.
+	OnCapture func()
+
 	agent *Agent
 	order scheduler.Order
 	home  string

@@ -109,6 +109,9 @@ func (r *Run) saveHooks(stay bool, logBytes *int64) store.Hooks {
 			return nil, err
 		}
 		*logBytes = log.Size()
+		if r.OnCapture != nil {
+			r.OnCapture()
+		}
 		return nil, nil
 	}
 	return hooks

@@ -29,7 +29,7 @@ next agent in DIR adopts them. It listens on three ports, counted up from that o
 		Args:    cobra.NoArgs,
 	}
 	var options actors.AgentOptions
-	var keyFile string
+	var keyFile, phaseSocket string
 	var shutdownAfter units.Duration
 	flags := cmd.Flags()
 	flags.StringVar(&keyFile, "key", "", "the cluster's node.key `FILE`")
@@ -44,6 +44,8 @@ next agent in DIR adopts them. It listens on three ports, counted up from that o
 	flags.StringVar(&options.Hooks.Notice, "notice", "", "a shell `COMMAND` to poll; its success drains the node")
 	flags.StringVar(&options.Hooks.Shutdown, "shutdown", "", "a shell `COMMAND` that ends this VM when no server has answered for long")
 	flags.Var(&shutdownAfter, "shutdown-after", "how long that is (default 15m)")
+	flags.StringVar(&phaseSocket, "phase-socket", "", "let the emulator at this socket hold up each phase of a move or checkpoint")
+	_ = flags.MarkHidden("phase-socket")
 	described := newHostFlags(cmd)
 	logging := newLogging(cmd)
 	_ = cmd.MarkFlagRequired("key")
@@ -61,6 +63,9 @@ next agent in DIR adopts them. It listens on three ports, counted up from that o
 		}
 		options.Hooks.ShutdownAfter = shutdownAfter.Std()
 		options.Logger = logging.logger(cmd.ErrOrStderr())
+		if phaseSocket != "" {
+			options.OnPhase = actors.AnnouncePhases(phaseSocket, options.Logger)
+		}
 		options.OnJoined = func(self scheduler.Report) {
 			fmt.Fprintf(cmd.OutOrStdout(), "drover agent %s joined the pool %s with %s\n", self.Node, self.Pool, self.Host.Capacity)
 		}

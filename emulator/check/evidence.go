@@ -19,7 +19,7 @@ type Evidence struct {
 }
 
 // Stint is a worker's own record of one run: where it was, and when it took its
-// first and last step. A worker that was paused may record a stint for each stretch.
+// first and last step. A worker that was paused records a stint for each stretch.
 type Stint struct {
 	Task  scheduler.TaskID `json:"task"`
 	Node  scheduler.NodeID `json:"node"`
@@ -38,6 +38,8 @@ type Fault struct {
 	Node   scheduler.NodeID `json:"node,omitempty"`
 	Task   scheduler.TaskID `json:"task,omitempty"`
 	Detail string           `json:"detail,omitempty"`
+	// During is the phase of Task's move or checkpoint that was held up for it.
+	During scheduler.Phase `json:"during,omitempty"`
 	// Unfences marks the two faults after which an old copy may take steps beside
 	// a new one: a host frozen whole, and a guard killed together with its agent.
 	Unfences bool `json:"unfences,omitempty"`

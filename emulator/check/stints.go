@@ -66,7 +66,7 @@ func (b *books) checkStint(s placedStint, later []placedStint) {
 		if next.First >= s.Last {
 			break
 		}
-		if !pausedFor(s, next) && !b.unfenced(s.Stint) && !b.unfenced(next.Stint) {
+		if !b.unfenced(s.Stint) && !b.unfenced(next.Stint) {
 			b.now, overlaps = next.First, true
 			b.flag(DoubleRun, s.Task, s.Node, "task %d ran on %s and on %s at once for %s, by the workers' own records",
 				s.Task, s.Node, next.Node, min(s.Last, next.Last).Sub(next.First))
@@ -77,13 +77,6 @@ func (b *books) checkStint(s placedStint, later []placedStint) {
 		b.flag(DoubleRun, s.Task, s.Node, "run %s took steps on %s for %s after the scheduler had ended it",
 			s.run.id, s.Node, s.Last.Sub(s.run.superseded))
 	}
-}
-
-// pausedFor reports whether outer is the source of a move that failed late: it
-// lay paused while the destination ran, and resumed once the grant was withdrawn.
-func pausedFor(outer, inner placedStint) bool {
-	return outer.run != nil && inner.run != nil && inner.run.withdrawn && outer.run.given <= inner.run.given &&
-		outer.run != inner.run && inner.Last <= inner.run.superseded && outer.Last >= inner.run.superseded
 }
 
 // unfenced reports whether a stint ended while a fault kept its guard from stopping it.

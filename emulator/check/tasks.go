@@ -30,8 +30,7 @@ type run struct {
 	// It may take steps from given until superseded, when the task passed to
 	// another run or ended.
 	given, superseded scheduler.Time
-	moved, withdrawn  bool
-	started           bool
+	moved, started    bool
 	// fresh says that it started from the beginning, and succeeded that its result counted.
 	fresh, succeeded bool
 }
@@ -118,7 +117,7 @@ func (b *books) enterTask(t *task, record scheduler.Record) {
 		}
 	case *scheduler.MoveWithdrawn:
 		if to := b.closeGrant(t, c.RunID); to != nil {
-			to.withdrawn, to.superseded = true, b.now
+			to.superseded = b.now
 			b.vacate(to)
 		}
 	case *scheduler.Released:

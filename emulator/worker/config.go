@@ -32,6 +32,9 @@ type Config struct {
 	// Moves, if positive, replaces Duration: the worker steps flat out, or at
 	// DirtyRate, until it has been resumed that many times.
 	Moves int
+	// Witness, if set, is a directory outside the task's in which the worker notes
+	// when it takes steps. See [ReadStretches].
+	Witness string
 }
 
 // Args returns the arguments for [Main].
@@ -39,6 +42,7 @@ func (c Config) Args() []string {
 	return []string{
 		fmt.Sprint("--state=", c.State), fmt.Sprint("--hot=", c.Hot), fmt.Sprint("--dirty-rate=", c.DirtyRate),
 		fmt.Sprint("--duration=", c.Duration), fmt.Sprint("--seed=", c.Seed), fmt.Sprint("--moves=", c.Moves),
+		"--witness=" + c.Witness,
 	}
 }
 
@@ -52,6 +56,7 @@ func parseArgs(args []string, help io.Writer) (Config, error) {
 	flags.DurationVar(&c.Duration, "duration", 0, "how long to work")
 	flags.Uint64Var(&c.Seed, "seed", 0, "seed of the computation")
 	flags.IntVar(&c.Moves, "moves", 0, "work until moved this many times")
+	flags.StringVar(&c.Witness, "witness", "", "note the times of steps in this `directory`")
 	err := flags.Parse(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):

@@ -85,7 +85,9 @@ func run(c Config, out io.Writer) error {
 	})
 
 	l.fillState()
-	l.work()
+	if err := l.work(); err != nil {
+		return err
+	}
 	digest := l.finish()
 	l.stamp()
 	l.printRun()
@@ -125,20 +127,26 @@ func (l *life) fillState() {
 
 // work takes the steps, each when it is due. Since they are due by the clock and
 // not after one another, a worker that was starved catches up.
-func (l *life) work() {
+func (l *life) work() error {
+	witness, err := openWitness(l.Witness)
+	if err == nil {
+		err = witness.note(time.Now(), l.w.Paused())
+	}
 	period := l.period * float64(time.Second)
 	if l.Moves == 0 {
 		period = float64(max(l.digestDue()-l.fillTime, 0)) / float64(l.steps)
 	}
 	previous := time.Now()
-	for l.done < l.steps || l.run < int64(l.Moves) {
+	for err == nil && (l.done < l.steps || l.run < int64(l.Moves)) {
 		nap := l.idleUntil(l.fillTime + time.Duration(float64(l.done)*period))
 		l.step(l.state, l.done)
 		l.done++
 		now := time.Now()
 		l.stall, previous = max(l.stall, now.Sub(previous)-nap), now
+		err = witness.note(now, l.w.Paused())
 		l.w.Safepoint()
 	}
+	return err
 }
 
 // digestDue leaves as long for the digest as the filling took, which is ample.
