@@ -8,6 +8,9 @@ import (
 func (c *Submitted) apply(s *State, at Time) {
 	assert(c.Task > 0 && s.tasks[c.Task] == nil && s.arrays[c.Task] == nil && c.Spec != nil, "the id is taken")
 	s.lastID = max(s.lastID, c.Task)
+	if len(c.Spec.Route) > 0 {
+		s.arrivals[c.Spec.sender()] = c.Task
+	}
 	if c.Array == nil {
 		s.addTask(&Task{ID: c.Task, Spec: c.Spec}, at)
 		return
@@ -193,6 +196,9 @@ func (c *Finished) apply(s *State, at Time) {
 	} else {
 		t.endWait(at)
 	}
+	if t.Away != nil {
+		delete(s.away, t.ID)
+	}
 	t.End, t.EndedAt, t.Why, t.Checkpoints = c, at, c.Why, nil
 	s.syncKeepers(t)
 
@@ -206,7 +212,7 @@ func (c *Finished) apply(s *State, at Time) {
 			if array.Succeeded++; array.Succeeded == len(array.Tasks) {
 				satisfy(array.dependents, at)
 			}
-		case Failed, TimedOut:
+		case Failed, TimedOut, Rejected:
 			array.Failed++
 		}
 	}
@@ -222,6 +228,9 @@ func satisfy(dependents []*Task, at Time) {
 func (c *Forgotten) apply(s *State, _ Time) {
 	for _, t := range s.Named(c.Task) {
 		delete(s.tasks, t.ID)
+		if len(t.Spec.Route) > 0 {
+			delete(s.arrivals, t.Spec.sender())
+		}
 	}
 	delete(s.arrays, c.Task)
 	s.lastID = max(s.lastID, c.Last)

@@ -24,6 +24,9 @@ type Core struct {
 	nextExpiry Time
 	draining   []*Node
 	health     health
+
+	neighbours []*Neighbour
+	advertised bool // in this step
 }
 
 // NewCore returns a core that continues from a state, and takes it over.
@@ -62,6 +65,10 @@ func (c *Core) Step(now Time, events ...Event) []Record {
 	c.policy.Order.Dispatch(round)
 	if c.policy.Rebalance != nil {
 		c.policy.Rebalance.Rebalance(round)
+	}
+	if c.policy.Forward != nil {
+		c.policy.Forward.Forward(round)
+		c.advertised = false
 	}
 	for _, pool := range c.state.pools {
 		c.tend(pool)

@@ -17,6 +17,9 @@ func noSuchNode(id NodeID) error {
 }
 
 func (e *Submit) handle(c *Core) {
+	if e.ID = c.state.Arrived(e.Spec); e.ID != 0 {
+		return
+	}
 	for _, id := range e.Spec.After {
 		named := c.state.Named(id)
 		if named == nil {
@@ -33,11 +36,11 @@ func (e *Submit) handle(c *Core) {
 	e.ID = c.state.lastID + 1
 	c.emit(&Submitted{Task: e.ID, Spec: e.Spec, Array: e.Array})
 	if e.Array == nil {
-		c.requeue(c.state.tasks[e.ID])
+		c.enqueue(c.state.tasks[e.ID])
 		return
 	}
 	for _, t := range c.state.arrays[e.ID].Tasks {
-		c.requeue(t)
+		c.enqueue(t)
 	}
 }
 
@@ -54,7 +57,7 @@ func (e *Cancel) handle(c *Core) {
 func (c *Core) cancel(t *Task, why string) {
 	switch {
 	case t.End != nil || t.Cancelling:
-	case t.Move == nil && (t.Run == nil || t.Run.Node.State == Booting):
+	case t.Move == nil && t.Away == nil && (t.Run == nil || t.Run.Node.State == Booting):
 		end := &Finished{RunID: RunID{Task: t.ID}, Outcome: Cancelled, Why: why}
 		if t.Run != nil {
 			end.RunID = t.Run.ID
@@ -110,7 +113,7 @@ func (c *Core) finish(t *Task, end *Finished) {
 	if unsuccessful := array.Ended - array.Succeeded; array.Succeeded == len(array.Tasks) || (unsuccessful == 1 && end.Outcome != Succeeded) {
 		c.resolve(t, array.dependents)
 	}
-	if bad := end.Outcome == Failed || end.Outcome == TimedOut; bad && array.Failed == array.MaxFailures {
+	if bad := end.Outcome != Succeeded && end.Outcome != Cancelled; bad && array.Failed == array.MaxFailures {
 		for _, sibling := range array.Tasks {
 			c.cancel(sibling, fmt.Sprintf("its array reached its limit of %d failures", array.MaxFailures))
 		}

@@ -7,6 +7,10 @@ type Policy struct {
 	Place PlacePolicy
 	// Rebalance is nil if running tasks are left where they are.
 	Rebalance RebalancePolicy
+	// Forward is nil if tasks stay in this cluster.
+	Forward ForwardPolicy
+	// Books says that Order keeps a calendar, and so honours each task's Window.
+	Books bool
 }
 
 // QueuePolicy decides which waiting task starts next, and whether it rents.

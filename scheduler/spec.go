@@ -43,6 +43,7 @@ const (
 	// which travels in every order for it.
 	MaxSpecText = 32 << 10
 	MaxCores    = 1 << 20
+	maxWindow   = 10 * 365 * 24 * time.Hour
 )
 
 // Spec is what a user asks for. It never holds the true runtime, and is not
@@ -70,6 +71,15 @@ type Spec struct {
 	Priority  int           `json:"priority,omitempty"`
 	TimeLimit time.Duration `json:"time_limit_ns,omitempty"`
 	Estimate  time.Duration `json:"estimate_ns,omitempty"`
+	// NotBefore and Deadline count from the submission; 0 sets none.
+	NotBefore time.Duration `json:"not_before_ns,omitempty"`
+	Deadline  time.Duration `json:"deadline_ns,omitempty"`
+	// Application is shared by tasks that take about as long as each other.
+	Application string `json:"application,omitempty"`
+	// InputBytes is the size of the inputs.
+	InputBytes int64 `json:"input_bytes,omitempty"`
+	// Route lists the clusters that have forwarded it, oldest first.
+	Route []Hop `json:"route,omitempty"`
 	// StateBytes is the expected size of the state that a move carries.
 	StateBytes int64 `json:"state_bytes,omitempty"`
 	Retries    int   `json:"retries,omitempty"`
@@ -123,6 +133,12 @@ func (s *Spec) Validate() error {
 		return errors.New("memory, state size, GPUs and retries cannot be negative")
 	case min(s.TimeLimit, s.Estimate, s.Every, s.Grace) < 0:
 		return errors.New("time limit, estimate, checkpoint interval and grace cannot be negative")
+	case s.NotBefore < 0 || s.Deadline < 0 || max(s.NotBefore, s.Deadline) > maxWindow:
+		return errors.New("an earliest start or deadline lies between now and ten years from now")
+	case s.Deadline > 0 && s.Deadline <= s.NotBefore:
+		return errors.New("the deadline does not follow the earliest start; both count from the submission")
+	case len(s.Route) > MaxHops:
+		return fmt.Errorf("a task cannot be forwarded more than %d times", MaxHops)
 	case s.Span && s.Needs.GPUs > 0:
 		return errors.New("a task with GPUs cannot span nodes; make it fit one node")
 	case s.Mode == None && s.Every > 0:
@@ -138,7 +154,7 @@ func (s *Spec) Validate() error {
 }
 
 func (s *Spec) validateText() error {
-	text := slices.Concat([]string{s.Name, s.Cwd}, s.Command, s.ResumeCommand, s.Outputs, s.AtomicFiles)
+	text := slices.Concat([]string{s.Name, s.Application, s.Cwd}, s.Command, s.ResumeCommand, s.Outputs, s.AtomicFiles)
 	for _, pairs := range []map[string]string{s.Env, s.Labels} {
 		for key, value := range pairs {
 			if key == "" || strings.Contains(key, "=") {

@@ -18,6 +18,9 @@ type State struct {
 	nodes  map[NodeID]*Node
 	pools  []*Pool // own hosts first, then the cheapest
 
+	away     map[TaskID]*Task // owned by peer clusters
+	arrivals map[Hop]TaskID   // came from them
+
 	// leasesUntil is when the leases of a server that stopped cleanly end.
 	leasesUntil Time
 	leasesTerm  uint64
@@ -29,7 +32,10 @@ type State struct {
 
 // NewState returns a cluster in which nothing has happened.
 func NewState() *State {
-	return &State{tasks: map[TaskID]*Task{}, arrays: map[TaskID]*Array{}, nodes: map[NodeID]*Node{}}
+	return &State{
+		tasks: map[TaskID]*Task{}, arrays: map[TaskID]*Array{}, nodes: map[NodeID]*Node{},
+		away: map[TaskID]*Task{}, arrivals: map[Hop]TaskID{},
+	}
 }
 
 // Replay returns the state that a history leads to. Unlike Apply it takes

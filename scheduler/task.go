@@ -39,6 +39,10 @@ type Task struct {
 	// Move is the open grant. While there is one, the task starts nowhere else.
 	Move      *Move
 	LastEpoch Epoch
+	// Booking is the latest that it was given, under a policy that books.
+	Booking *Booking
+	// Away is non-nil if a peer cluster has it, or had it when it ended.
+	Away *Handover
 	// Checkpoints holds the last two good generations, newest first.
 	Checkpoints []Generation
 	// Log lists the pieces of the task's log in order.
@@ -57,7 +61,8 @@ type Task struct {
 	interruption *Interrupted // why the last run ended, until the next is assigned
 	stranded     *Run         // frozen on a lost node, and still the newest state
 	avoid        []*Node      // found themselves unfit for it
-	unmet        int          // dependencies that have yet to succeed
+	refusedBy    []ClusterID
+	unmet        int // dependencies that have yet to succeed
 	dependents   []*Task
 	keepers      []*Node // have or may soon have one of its checkpoints
 	heirOf       *Task   // the task that is being parked to make room for this one
@@ -79,13 +84,15 @@ type LogPart struct {
 }
 
 // Status returns the task's state as users see it: its outcome, or pending,
-// parked, starting, running, moving or stopping.
+// parked, forwarded, starting, running, moving or stopping.
 func (t *Task) Status() string {
 	switch {
 	case t.End != nil:
 		return string(t.End.Outcome)
 	case t.Move != nil:
 		return "moving"
+	case t.Away != nil:
+		return "forwarded"
 	case t.Run == nil && t.interruption != nil && t.interruption.Cause == WasParked:
 		return "parked"
 	case t.Run == nil:
@@ -120,9 +127,12 @@ func (t *Task) settled() bool {
 	return t.Run != nil && t.Run.Stage == Running && t.Move == nil && !t.Run.Parking && !t.Cancelling
 }
 
+// Queued reports whether the task lacks nothing but room.
+func (t *Task) Queued() bool { return t.startable() }
+
 // startable reports whether the task lacks nothing but room.
 func (t *Task) startable() bool {
-	return t.End == nil && t.Run == nil && t.Move == nil && !t.Cancelling && t.unmet == 0 && t.heirOf == nil
+	return t.End == nil && t.Run == nil && t.Move == nil && !t.Cancelling && t.unmet == 0 && t.heirOf == nil && t.Away == nil
 }
 
 func (t *Task) nextRun() RunID { return RunID{t.ID, t.LastEpoch + 1} }

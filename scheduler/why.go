@@ -13,6 +13,8 @@ func (s *State) Why(t *Task, now Time) string {
 	switch {
 	case t.End != nil:
 		return cmp.Or(t.Why, fmt.Sprintf("it exited with status %d", t.End.Exit.code()))
+	case t.Away != nil:
+		return t.whyAway()
 	case t.Move != nil && t.Move.Recalled:
 		return fmt.Sprintf("its move was called off, and it waits to hear whether %s runs it", t.Move.To.Node.ID)
 	case t.Run != nil && t.Run.Node.State == Booting:
@@ -46,6 +48,9 @@ func (s *State) whyWaiting(t *Task, now Time) string {
 	}
 	if !s.couldRun(t) {
 		return s.whyMisfit(t)
+	}
+	if t.Booking != nil {
+		return t.whyBooked(now)
 	}
 	var reasons []string
 	for _, pool := range s.pools {
