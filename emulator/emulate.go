@@ -3,7 +3,6 @@ package emulator
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/drover-sched/drover/emulator/account"
 	"github.com/drover-sched/drover/emulator/check"
@@ -99,7 +98,7 @@ func (r *replay) summarize(ctx context.Context, result *Result) (err error) {
 	for i, task := range result.Run.Account.Tasks() {
 		lags = append(lags, (task.Submit-r.Tasks[i].Submit.Seconds())/r.Speedup*1000)
 	}
-	result.SubmitLag = percentiles(lags)
+	result.SubmitLag = account.NearestRank(lags)
 	if r.advance > 0 && result.PublicNodes >= r.advance {
 		result.Warnings = append(result.Warnings, fmt.Sprintf(
 			"all %d rented agents were busy at once, so tasks may have waited for one; raise --public or lower --speedup", r.advance))
@@ -123,13 +122,3 @@ func (r *replay) summarize(ctx context.Context, result *Result) (err error) {
 
 func downtimeOf(move account.Move) float64 { return move.Downtime }
 func totalOf(move account.Move) float64    { return move.Total }
-
-// percentiles are by nearest rank, and zero for no values.
-func percentiles(values []float64) account.Percentiles {
-	if len(values) == 0 {
-		return account.Percentiles{}
-	}
-	sorted := slices.Sorted(slices.Values(values))
-	at := func(percent int) float64 { return sorted[(len(sorted)*percent+99)/100-1] }
-	return account.Percentiles{P50: at(50), P99: at(99)}
-}

@@ -173,7 +173,7 @@ func timingsOf(moves []account.Move, stalls []float64) Timings {
 		}
 	}
 	return Timings{
-		Moves: len(moves), Tracker: strings.Join(trackers, ","), Stall: percentiles(stalls),
+		Moves: len(moves), Tracker: strings.Join(trackers, ","), Stall: account.NearestRank(stalls),
 		Downtime: account.PercentilesOf(moves, downtimeOf), Total: account.PercentilesOf(moves, totalOf),
 	}
 }

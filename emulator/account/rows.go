@@ -186,19 +186,23 @@ type Percentiles struct {
 	P99 float64 `json:"p99"`
 }
 
-// PercentilesOf returns the nearest-rank percentiles of a figure over the moves
-// that the nodes measured, or zeros if there are none.
-func PercentilesOf(moves []Move, figure func(Move) float64) Percentiles {
-	var sorted []float64
-	for _, move := range moves {
-		if move.Measured {
-			sorted = append(sorted, figure(move))
-		}
-	}
-	if len(sorted) == 0 {
+// NearestRank returns the percentiles of values, or zeros if there are none.
+func NearestRank(values []float64) Percentiles {
+	if len(values) == 0 {
 		return Percentiles{}
 	}
-	slices.Sort(sorted)
+	sorted := slices.Sorted(slices.Values(values))
 	at := func(percent int) float64 { return sorted[(len(sorted)*percent+99)/100-1] }
 	return Percentiles{at(50), at(99)}
+}
+
+// PercentilesOf returns the percentiles of a figure over the moves that the nodes measured.
+func PercentilesOf(moves []Move, figure func(Move) float64) Percentiles {
+	var values []float64
+	for _, move := range moves {
+		if move.Measured {
+			values = append(values, figure(move))
+		}
+	}
+	return NearestRank(values)
 }

@@ -4,14 +4,12 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/drover-sched/drover/internal/sheet"
 	"github.com/drover-sched/drover/scheduler/cost"
 )
 
@@ -27,66 +25,84 @@ func LoadCosts(path string) (cost.Model, error) {
 		return cost.Model{}, fmt.Errorf("%w; check the path", err)
 	}
 	defer file.Close()
-	limited := &io.LimitedReader{R: file, N: maxCostsSize + 1}
-	model, err := readCosts(limited)
-	if limited.N == 0 {
+	text, err := sheet.ReadText(file, maxCostsSize+1)
+	if err != nil {
+		return cost.Model{}, fmt.Errorf("%w; check the path", err)
+	}
+	if len(text) > maxCostsSize {
 		return cost.Model{}, fmt.Errorf("%s is larger than the limit of 1 MiB; is it the right file?", path)
 	}
+	model, err := readCosts(text)
 	if err != nil {
 		return cost.Model{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return model, nil
 }
 
-func readCosts(file io.Reader) (cost.Model, error) {
-	var model cost.Model
-	reader := csv.NewReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	reader.Comment, reader.TrimLeadingSpace = '#', true
-	header, err := reader.Read()
-	if err != nil && !errors.Is(err, io.EOF) {
-		return model, err
-	}
-	columns := map[string]int{}
-	for i, name := range header {
-		columns[strings.ToLower(strings.TrimSpace(name))] = i
-	}
-	for _, name := range []string{"value", "scales"} {
-		if _, ok := columns[name]; !ok {
-			return model, fmt.Errorf("it has no column %q; begin it with the line factor,value,quantity,scales", name)
+// costTable is a file of cost factors, and where its columns are.
+type costTable struct {
+	sheet.Header
+	value, quantity, scales int
+}
+
+func readCosts(text string) (cost.Model, error) {
+	for header := range sheet.Headers(text) {
+		column := func(name string) int {
+			return slices.IndexFunc(header.Cells, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), name) })
+		}
+		if table := (costTable{header, column("value"), column("quantity"), column("scales")}); min(table.value, table.scales) >= 0 {
+			return table.read()
 		}
 	}
+	return cost.Model{}, errors.New("no line names the columns value and scales; begin it with the line factor,value,quantity,scales")
+}
+
+func (t costTable) read() (model cost.Model, err error) {
+	rows := t.Rows()
+	rows.Comment = '#'
 	for {
-		row, err := reader.Read()
-		switch {
-		case errors.Is(err, io.EOF) && model == cost.Model{}:
-			return model, errors.New("nothing in it costs anything; add a row for each factor")
-		case errors.Is(err, io.EOF):
-			return model, nil
-		case err != nil:
-			return model, fmt.Errorf("%w; give each row the header's columns, with commas between them", err)
+		row, err := rows.Read()
+		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+			return model, fmt.Errorf(`line %d: %w; put the field in quotes, and write each " in it twice`, t.Line+bad.StartLine, bad.Err)
 		}
-		if err := addFactor(&model, row, columns); err != nil {
-			line, _ := reader.FieldPos(0)
-			return model, fmt.Errorf("line %d: %w", line, err)
+		switch {
+		case err != nil && model == cost.Model{}:
+			return model, errors.New("nothing in it costs anything; add a row for each factor")
+		case err != nil:
+			return model, nil
+		case sheet.IsBlank(row):
+			continue
+		}
+		if err := t.addFactor(&model, row); err != nil {
+			line, _ := rows.FieldPos(0)
+			return model, fmt.Errorf("line %d: %w", t.Line+line, err)
 		}
 	}
 }
 
-func addFactor(model *cost.Model, row []string, columns map[string]int) error {
-	if strings.Join(row, "") == "" {
-		return nil // as a spreadsheet saves a blank row
+func (t costTable) addFactor(model *cost.Model, row []string) error {
+	if !t.Fits(row) {
+		return fmt.Errorf("the header has %d fields and this has %d; put fields that hold %q in quotes", len(t.Cells), len(row), t.Separator)
 	}
-	amount := 1.0
-	for _, name := range []string{"value", "quantity"} {
-		i, ok := columns[name]
-		if !ok || (name == "quantity" && row[i] == "") {
-			continue
-		}
-		number, err := strconv.ParseFloat(strings.TrimSpace(row[i]), 64)
-		if err != nil {
-			return fmt.Errorf("the %s %q is not a number; write one like 0.30", name, row[i])
-		}
-		amount *= number
+	value, err := t.number(row, t.value)
+	quantity := 1.0
+	if err == nil && t.quantity >= 0 && strings.TrimSpace(row[t.quantity]) != "" {
+		quantity, err = t.number(row, t.quantity)
 	}
-	return model.Add(strings.ToLower(strings.TrimSpace(row[columns["scales"]])), amount)
+	if err != nil {
+		return err
+	}
+	return model.Add(strings.ToLower(strings.TrimSpace(row[t.scales])), value*quantity)
+}
+
+func (t costTable) number(row []string, column int) (float64, error) {
+	name, text := strings.TrimSpace(t.Cells[column]), strings.TrimSpace(row[column])
+	if sheet.MayBeThousands(text) && (strings.Contains(text, ",") || t.Separator == ';') {
+		return 0, fmt.Errorf("the %s %q may have decimals or thousands; drop the separator, or add a fourth decimal", name, text)
+	}
+	number, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	if err != nil || !(number >= 0) {
+		return 0, fmt.Errorf("the %s %.40q is not a number of 0 or more; write one like 0.30", name, text)
+	}
+	return number, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drover-sched/drover/internal/sheet"
 	"github.com/drover-sched/drover/internal/units"
 )
 
@@ -67,10 +68,7 @@ func (r *cellReader) unsettled() error {
 	return nil
 }
 
-var (
-	thousands = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
-	grouped   = regexp.MustCompile(`^\d{1,3}([.,'\pZ]\d{3})+([.,]\d+)?$`)
-)
+var grouped = regexp.MustCompile(`^\d{1,3}([.,'\pZ]\d{3})+([.,]\d+)?$`)
 
 // number reads a decimal number, with a point or a comma.
 func (r *cellReader) number(c cell) (float64, bool) {
@@ -83,9 +81,9 @@ func (r *cellReader) number(c cell) (float64, bool) {
 	}
 	const problem = "may have decimals or thousands; save numbers without separators for thousands, and with a comma between fields"
 	if strings.Contains(c.text, ",") {
-		r.weigh(&r.decimalComma, thousands.MatchString(c.text), c, problem)
+		r.weigh(&r.decimalComma, sheet.MayBeThousands(c.text), c, problem)
 	} else if r.semicolons && strings.Contains(c.text, ".") {
-		r.weigh(&r.decimalPoint, thousands.MatchString(c.text), c, problem)
+		r.weigh(&r.decimalPoint, sheet.MayBeThousands(c.text), c, problem)
 	}
 	return value, true
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/drover-sched/drover/internal/sheet"
 )
 
 // role is what a column of a table says about a job.
@@ -81,32 +83,30 @@ type column struct {
 
 // header is the line of a table that names its columns.
 type header struct {
-	line      int
-	separator rune
-	quoted    bool
-	cells     []string
-	folded    []string
-	columns   [roles]*column
-	known     int
-	sacct     bool
+	sheet.Header
+	folded  []string
+	columns [roles]*column
+	known   int
+	sacct   bool
 }
 
-func newHeader(cells []string) *header {
-	h := &header{cells: cells}
-	for _, cell := range cells {
+func newHeader(line sheet.Header) *header {
+	h := &header{Header: line}
+	for _, cell := range h.Cells {
 		h.folded = append(h.folded, fold(cell))
 	}
 	for _, heading := range headings {
 		for name := range strings.FieldsSeq(heading.names) {
 			for _, unit := range heading.units {
 				if i := slices.Index(h.folded, name+unit.suffix); i >= 0 && h.columns[heading.role] == nil {
-					h.columns[heading.role] = &column{i, strings.TrimSpace(cells[i]), unit.scale, unit.suffix != ""}
+					h.columns[heading.role] = &column{i, strings.TrimSpace(h.Cells[i]), unit.scale, unit.suffix != ""}
 					h.known++
 				}
 			}
 		}
 	}
-	h.sacct = h.has("jobid", "jobidraw") && h.has("jobidraw", "elapsedraw", "alloccpus", "ncpus", "reqcpus", "alloctres")
+	h.sacct = h.has("jobid", "jobidraw") && h.has("jobidraw", "elapsedraw", "alloccpus", "ncpus", "reqcpus", "alloctres") ||
+		h.Separator == '|' && slices.Contains(h.Cells, "JobID")
 	return h
 }
 
@@ -122,14 +122,14 @@ func (h *header) validate() error {
 	}
 	switch c := h.columns; {
 	case c[roleSubmit] == nil:
-		return fmt.Errorf("line %d: no column gives the submit time; %s", h.line, remedy)
+		return fmt.Errorf("line %d: no column gives the submit time; %s", h.Line, remedy)
 	case c[roleRuntime] == nil && (c[roleStart] == nil || c[roleEnd] == nil):
-		return fmt.Errorf("line %d: no column gives the runtime, or the start and end; %s", h.line, remedy)
+		return fmt.Errorf("line %d: no column gives the runtime, or the start and end; %s", h.Line, remedy)
 	}
 	for _, c := range h.columns {
 		// sacct repeats a column as often as it is asked to, with the same values.
 		if c != nil && !h.sacct && slices.Contains(h.folded[c.index+1:], h.folded[c.index]) {
-			return fmt.Errorf("line %d: two columns are named %.40q; rename one", h.line, c.heading)
+			return fmt.Errorf("line %d: two columns are named %.40q; rename one", h.Line, c.heading)
 		}
 	}
 	return nil

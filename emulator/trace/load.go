@@ -10,10 +10,9 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/drover-sched/drover/emulator/rundir"
+	"github.com/drover-sched/drover/internal/sheet"
 )
 
 // maxText bounds a trace's size once it is unpacked: about ten million jobs.
@@ -72,29 +71,25 @@ func readText(file io.Reader) (string, error) {
 		}
 		content = unzipped
 	}
-	var text strings.Builder
-	_, err := io.Copy(&text, io.LimitReader(transform.NewReader(content, unicode.BOMOverride(transform.Nop)), maxText+1))
+	text, err := sheet.ReadText(content, maxText+1)
 	switch {
 	case errors.As(err, new(*fs.PathError)):
 		return "", err
 	case err != nil:
 		return "", fmt.Errorf("it is damaged or cut short (%w); copy or download it again", err)
-	case text.Len() > maxText:
+	case len(text) > maxText:
 		return "", errors.New("it holds more than 1 GiB of text; split it by time")
 	}
-	return text.String(), nil
+	return text, nil
 }
 
 func parse(text string) (*Trace, error) {
-	if !strings.Contains(text, "\n") {
-		text = strings.ReplaceAll(text, "\r", "\n") // as spreadsheets save "CSV (Macintosh)"
-	}
 	t := newTrace()
 	var err error
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
 		err = t.readBatsim(text)
-	} else if header, body := findHeader(text); header != nil {
-		err = t.readTable(header, body)
+	} else if header := findHeader(text); header != nil {
+		err = t.readTable(header)
 	} else {
 		err = t.readSWF(text)
 	}

@@ -26,7 +26,7 @@ func isStep(id string) bool { return strings.Contains(id, ".") && slurmID.MatchS
 
 // readParsable reads the output of sacct --parsable2, which quotes nothing: a
 // user's text may hold separators and line breaks.
-func (tb *table) readParsable(body string) error {
+func (tb *table) readParsable() error {
 	var free []int
 	for i, name := range tb.folded {
 		if slices.Contains(slurmText, name) {
@@ -44,8 +44,8 @@ func (tb *table) readParsable(body string) error {
 		}
 		return err
 	}
-	number, firstJoined, joined := tb.line, 0, 0
-	for line := range strings.Lines(body) {
+	number, firstJoined, joined := tb.Line, 0, 0
+	for line := range strings.Lines(tb.Body) {
 		number++
 		cells := strings.Split(strings.TrimRight(line, "\r\n"), "|")
 		switch {
@@ -71,7 +71,7 @@ func (tb *table) readParsable(body string) error {
 // continues reports whether a line is the rest of a text that held a line break.
 func (tb *table) continues(cells []string, free []int) bool {
 	id := tb.columns[roleName].index
-	return len(free) > 0 && id < free[0] && len(cells) < len(tb.cells) &&
+	return len(free) > 0 && id < free[0] && len(cells) < len(tb.Cells) &&
 		(id >= len(cells)-1 || !slurmID.MatchString(strings.TrimSpace(cells[id])))
 }
 
@@ -79,7 +79,7 @@ func (tb *table) continues(cells []string, free []int) bool {
 // text is tried as the one that held the separators, and all readings that make
 // sense must agree.
 func (tb *table) parsableRow(cells []string, free []int) (row, error) {
-	extra := len(cells) - len(tb.cells)
+	extra := len(cells) - len(tb.Cells)
 	if extra == 0 {
 		return tb.row(cells)
 	}

@@ -9,46 +9,27 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/drover-sched/drover/internal/sheet"
 )
 
-// A header is looked for this far into a file, below any titles.
-const (
-	maxTitleLines  = 100
-	maxHeaderBytes = 16 << 10
-)
-
-// findHeader returns the line that names a table's columns and the text below
-// it. Failing a valid one it returns the best attempt, or nil.
-func findHeader(text string) (best *header, body string) {
-	number, offset := 0, 0
-	for line := range strings.Lines(text) {
-		if number, offset = number+1, offset+len(line); number > maxTitleLines || len(line) > maxHeaderBytes {
-			break
+// findHeader returns the line that names a table's columns. Failing a valid one
+// it returns the best attempt, or nil.
+func findHeader(text string) (best *header) {
+	for line := range sheet.Headers(text) {
+		if line.Text[0] == ';' && line.Separator != ';' {
+			continue // an SWF comment may well list column names
 		}
-		for _, separator := range ",;\t|" {
-			if line[0] == ';' && separator != ';' || !strings.ContainsRune(line, separator) {
-				continue // an SWF comment may well list column names
-			}
-			reader := newCSVReader(line, separator)
-			cells, _ := reader.Read()
-			h := newHeader(cells)
-			h.line, h.separator, h.quoted = number, separator, strings.Contains(line, `"`)
-			h.sacct = h.sacct || separator == '|' && slices.Contains(cells, "JobID")
-			if h.validate() == nil {
-				return h, text[offset:]
-			}
-			if h.known > 1 && (best == nil || h.known > best.known) {
-				best = h
-			}
+		h := newHeader(line)
+		if h.validate() == nil {
+			return h
+		}
+		if h.known > 1 && (best == nil || h.known > best.known) {
+			best = h
 		}
 	}
-	return best, ""
-}
-
-func newCSVReader(text string, separator rune) *csv.Reader {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
-	return reader
+	return best
 }
 
 // table reads the rows below a header.
@@ -56,16 +37,18 @@ type table struct {
 	*header
 	trace *Trace
 	cellReader
+	// runtimes sums those of the tasks so far.
+	runtimes time.Duration
 }
 
-func (t *Trace) readTable(h *header, body string) error {
+func (t *Trace) readTable(h *header) error {
 	if err := h.validate(); err != nil {
 		return err
 	}
-	err := t.readRows(h, body, false)
+	err := t.readRows(h, false)
 	if errors.Is(err, errDayFirst) {
 		*t = *newTrace()
-		err = t.readRows(h, body, true)
+		err = t.readRows(h, true)
 	}
 	if h.columns[roleCores] == nil && h.columns[roleTRES] == nil {
 		t.Notes = append(t.Notes, "no column is named cores, so every task takes one")
@@ -73,23 +56,23 @@ func (t *Trace) readTable(h *header, body string) error {
 	return err
 }
 
-func (t *Trace) readRows(h *header, body string, dayFirst bool) error {
-	tb := &table{header: h, trace: t, cellReader: cellReader{slurm: h.sacct, semicolons: h.separator == ';', dayFirst: dayFirst}}
+func (t *Trace) readRows(h *header, dayFirst bool) error {
+	tb := &table{header: h, trace: t, cellReader: cellReader{slurm: h.sacct, semicolons: h.Separator == ';', dayFirst: dayFirst}}
 	read := tb.readCSV
 	if t.Format = "csv"; h.sacct {
 		t.Format = "sacct"
-		if h.separator == '|' && !h.quoted {
+		if h.Separator == '|' && !strings.Contains(h.Text, `"`) {
 			read = tb.readParsable
 		}
 	}
-	if err := read(body); err != nil {
+	if err := read(); err != nil {
 		return err
 	}
 	return tb.unsettled()
 }
 
-func (tb *table) readCSV(body string) error {
-	reader := newCSVReader(body, tb.separator)
+func (tb *table) readCSV() error {
+	reader := tb.Rows()
 	reader.ReuseRecord = true
 	for {
 		cells, err := reader.Read()
@@ -97,14 +80,14 @@ func (tb *table) readCSV(body string) error {
 			return nil
 		}
 		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			return fmt.Errorf(`line %d: %w; put the field in quotes, and write each " in it twice`, tb.line+bad.StartLine, bad.Err)
+			return fmt.Errorf(`line %d: %w; put the field in quotes, and write each " in it twice`, tb.Line+bad.StartLine, bad.Err)
 		}
 		line, _ := reader.FieldPos(0)
-		if tb.at = tb.line + line; tb.isFiller(cells) {
+		if tb.at = tb.Line + line; tb.isFiller(cells) {
 			continue
 		}
-		if len(cells) < len(tb.cells) && !isBlank(tb.cells[len(cells):]) || len(cells) > len(tb.cells) && !isBlank(cells[len(tb.cells):]) {
-			return tb.wrongWidth(len(cells), fmt.Sprintf("delete the line, or put fields that hold %q in quotes", tb.separator))
+		if !tb.Fits(cells) {
+			return tb.wrongWidth(len(cells), fmt.Sprintf("delete the line, or put fields that hold %q in quotes", tb.Separator))
 		}
 		row, err := tb.row(cells)
 		if err != nil {
@@ -115,16 +98,12 @@ func (tb *table) readCSV(body string) error {
 }
 
 func (tb *table) wrongWidth(width int, remedy string) error {
-	return fmt.Errorf("line %d: the header has %d fields and this has %d; %s", tb.at, len(tb.cells), width, remedy)
-}
-
-func isBlank(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
+	return fmt.Errorf("line %d: the header has %d fields and this has %d; %s", tb.at, len(tb.Cells), width, remedy)
 }
 
 // isFiller reports whether a line is empty or repeats the header, as where files were joined.
 func (tb *table) isFiller(cells []string) bool {
-	return isBlank(cells) || slices.EqualFunc(cells, tb.folded, func(cell, name string) bool { return fold(cell) == name })
+	return sheet.IsBlank(cells) || slices.EqualFunc(cells, tb.folded, func(cell, name string) bool { return fold(cell) == name })
 }
 
 // row is a task, or the reason why a line of a table is none.
@@ -138,6 +117,7 @@ func (tb *table) keep(r row) {
 		tb.trace.drop(r.dropped)
 		return
 	}
+	tb.runtimes += max(r.Runtime, 0)
 	if r.Name == "" {
 		r.Name = strconv.Itoa(tb.trace.Rows + 1)
 	}
@@ -173,7 +153,16 @@ func (tb *table) row(cells []string) (row, error) {
 	} else {
 		r.Memory = tb.size(get(roleMemory))
 	}
+	if tb.isTotal(cells[0], r.Runtime) {
+		r.dropped = totals
+	}
 	return r, tb.err
+}
+
+// isTotal tells a spreadsheet's last row from a job that happens to have its name.
+func (tb *table) isTotal(label string, runtime time.Duration) bool {
+	return len(tb.trace.Tasks) > 1 && (runtime == unknown || runtime+time.Second >= tb.runtimes) &&
+		slices.Contains([]string{"total", "totals", "grandtotal", "sum"}, fold(label))
 }
 
 // wholeBytes keeps an absurd size from wrapping around.

@@ -44,6 +44,7 @@ const (
 	zeroTime  = "zero runtime"
 	endsEarly = "ends before it starts"
 	noCores   = "no cores"
+	totals    = "row of totals"
 )
 
 func newTrace() *Trace { return &Trace{Dropped: map[string]int{}} }
