@@ -121,38 +121,50 @@ func (h *host) save(ctx context.Context, job node.Job, t *tenant) (*scheduler.Ge
 	return &saved, nil
 }
 
-// keeperPatience is how many leases a task waits for the keeper of a checkpoint,
-// before it gives up the work in it.
+// keeperPatience is how many leases a task waits for a keeper, before it gives up
+// all of its work. It waits only one before it takes an older checkpoint.
 const keeperPatience = 10
 
-// restore continues from the newest checkpoint that is good. It returns no run and
-// no error if none is left.
+// restore continues from the newest checkpoint that is good and within reach. It
+// returns no run and no error if none is left.
 func (h *host) restore(ctx context.Context, order scheduler.Order) (*agent.Run, *scheduler.GenerationID, error) {
-	giveUp := time.Now().Add(keeperPatience * time.Duration(h.leaseLength.Load()))
-	for _, from := range order.Restore {
-		for {
-			var unreachable bool
-			dial := h.gate.dialer(from.Keeper, pass{forStore, order.Ticket})
-			run, err := h.agent.Restore(ctx, order, from.ID, func(ctx context.Context) (net.Conn, error) {
-				conn, err := dial(ctx)
-				unreachable = err != nil
-				return conn, err
-			})
-			switch {
-			case err == nil:
-				return run, &from.ID, nil
-			case ctx.Err() != nil || errors.Is(err, agent.ErrNoLease) || errors.Is(err, agent.ErrUnfit):
-				return nil, nil, err
-			}
-			h.Logger.Warn("a checkpoint could not be restored", "generation", from.ID, "keeper", from.Keeper.Node, "error", err)
-			if errors.Is(err, agent.ErrDamaged) || (unreachable && time.Now().After(giveUp)) {
-				break
-			}
-			if time.Now().After(giveUp) {
-				return nil, nil, err // the fault may be this node's, so the checkpoint stays
-			}
+	began, lease := time.Now(), time.Duration(h.leaseLength.Load())
+	left := slices.Clone(order.Restore)
+	for i := 0; len(left) > 0; {
+		from := left[i]
+		run, err := h.load(ctx, order, from)
+		switch {
+		case err == nil:
+			return run, &from.ID, nil
+		case ctx.Err() != nil || errors.Is(err, agent.ErrNoLease) || errors.Is(err, agent.ErrUnfit):
+			return nil, nil, err
+		}
+		h.Logger.Warn("a checkpoint could not be restored", "generation", from.ID, "keeper", from.Keeper.Node, "error", err)
+		switch away, waited := errors.As(err, new(unreachable)), time.Since(began); {
+		case errors.Is(err, agent.ErrDamaged), away && waited > keeperPatience*lease:
+			left, i = slices.Delete(left, i, i+1), 0
+		case waited > keeperPatience*lease:
+			return nil, nil, err // the fault may be this node's, so the checkpoint stays
+		case away && waited > lease && i+1 < len(left):
+			i++
+		default:
+			i = 0
 			sleep(ctx, time.Second)
 		}
 	}
 	return nil, nil, nil
+}
+
+// unreachable is the failure to connect to a keeper.
+type unreachable struct{ error }
+
+func (h *host) load(ctx context.Context, order scheduler.Order, from scheduler.Stored) (*agent.Run, error) {
+	dial := h.gate.dialer(from.Keeper, pass{forStore, order.Ticket})
+	return h.agent.Restore(ctx, order, from.ID, func(ctx context.Context) (net.Conn, error) {
+		conn, err := dial(ctx)
+		if err != nil {
+			return nil, unreachable{err}
+		}
+		return conn, nil
+	})
 }

@@ -15,7 +15,7 @@ import (
 // entry is one write to the journal.
 type entry struct {
 	Records []scheduler.Record `json:"records,omitempty"`
-	// Server adds a server or gives its new addresses.
+	// Server adds a server or gives its new addresses. Without addresses it removes one.
 	Server *api.Server `json:"server,omitempty"`
 }
 
@@ -78,8 +78,10 @@ func (l *ledger) Apply(index uint64, data []byte) error {
 		l.prune()
 	}
 	if e.Server != nil {
-		others := slices.DeleteFunc(slices.Clone(l.Servers), func(s api.Server) bool { return s.ID == e.Server.ID })
-		l.Servers = append(others, *e.Server)
+		l.Servers = slices.DeleteFunc(slices.Clone(l.Servers), func(s api.Server) bool { return s.ID == e.Server.ID })
+		if e.Server.API != "" {
+			l.Servers = append(l.Servers, *e.Server)
+		}
 	}
 	l.Index = index
 	l.announce()
@@ -144,6 +146,7 @@ func (l *ledger) Restore(r io.Reader) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.contents = restored
+	l.prunings.Add(1) // the snapshot may have forgotten tasks
 	l.adopt(state)
 	l.announce()
 	return nil

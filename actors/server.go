@@ -116,6 +116,10 @@ func (s *server) start(ctx context.Context) error {
 	}
 	home.reusePorts(&at)
 	s.address.ID = home.ID
+	founds, err := s.founds(home)
+	if err != nil {
+		return err
+	}
 
 	journalListener, journalAddress, err := at.listen(portJournal)
 	if err != nil {
@@ -123,8 +127,8 @@ func (s *server) start(ctx context.Context) error {
 	}
 	s.address.Journal = journalAddress
 	s.journal, err = journal.Open(journal.Config{
-		Dir: filepath.Join(s.Dir, "journal"), ID: home.ID, Listener: journalListener, Advertise: journalAddress,
-		Key: s.key, Bootstrap: !home.Joined, Logger: s.Logger,
+		Dir: s.journalDir(), ID: home.ID, Listener: journalListener, Advertise: journalAddress,
+		Key: s.key, Bootstrap: founds, Logger: s.Logger,
 	}, s.ledger)
 	if err != nil {
 		return err

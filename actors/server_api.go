@@ -45,11 +45,20 @@ func (s *server) Servers() []api.Server {
 
 func (s *server) AddServer(ctx context.Context, other api.Server) error {
 	err := s.journal.AddServer(ctx, journal.Server{ID: other.ID, Address: other.Journal})
-	if errors.Is(err, journal.ErrDeposed) {
+	return s.noteServer(ctx, other, err)
+}
+
+func (s *server) RemoveServer(ctx context.Context, id string) error {
+	return s.noteServer(ctx, api.Server{ID: id}, s.journal.RemoveServer(ctx, id))
+}
+
+// noteServer puts into the ledger a change of the journal's servers, unless that has failed.
+func (s *server) noteServer(ctx context.Context, other api.Server, failure error) error {
+	if errors.Is(failure, journal.ErrDeposed) {
 		return api.ErrNotLeader
 	}
-	if err != nil {
-		return err
+	if failure != nil {
+		return failure
 	}
 	return s.ask(ctx, request{server: &other})
 }

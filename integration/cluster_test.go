@@ -72,6 +72,7 @@ func (c *cluster) newAgent(name string, flags ...string) *daemon {
 
 func (c *cluster) newDaemon(name, ready string, args []string) *daemon {
 	d := &daemon{c: c, name: name, dir: c.path(name), ready: ready}
+	must(c.t, os.Link(binary, d.program()))
 	d.args = slices.Insert(args, 1, "--dir", d.dir, "--bind", "127.0.0.1:0")
 	c.daemons = append(c.daemons, d)
 	return d
@@ -183,25 +184,25 @@ func (c *cluster) awaitOutput(text string, args ...string) (output string) {
 
 // processes returns the live processes of this cluster that have all these
 // NAME=VALUE in their environment, such as DROVER_TASK=7.
-func (c *cluster) processes(variables ...string) (pids []int) {
-	paths, _ := filepath.Glob("/proc/[0-9]*/environ")
-	for _, path := range paths {
-		text, _ := os.ReadFile(path)
+func (c *cluster) processes(variables ...string) []int {
+	return processesWhere(func(dir string) bool {
+		text, _ := os.ReadFile(filepath.Join(dir, "environ"))
 		environment := strings.Split(string(text), "\x00")
 		lacks := func(variable string) bool { return !slices.Contains(environment, variable) }
-		if !lacks(c.mark) && !slices.ContainsFunc(variables, lacks) {
-			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-			pids = append(pids, pid)
-		}
-	}
-	return pids
+		return !lacks(c.mark) && !slices.ContainsFunc(variables, lacks)
+	})
 }
 
 // killAll kills the processes that c.processes finds.
 func (c *cluster) killAll(variables ...string) {
 	c.t.Helper()
-	eventually(c.t, "the processes are gone", func() bool {
-		pids := c.processes(variables...)
+	killUntilGone(c.t, func() []int { return c.processes(variables...) })
+}
+
+func killUntilGone(t *testing.T, find func() []int) {
+	t.Helper()
+	eventually(t, "the processes are gone", func() bool {
+		pids := find()
 		for _, pid := range pids {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
@@ -209,12 +210,26 @@ func (c *cluster) killAll(variables ...string) {
 	})
 }
 
+// processesWhere returns the processes whose folder in /proc passes a test.
+func processesWhere(passes func(dir string) bool) (pids []int) {
+	dirs, _ := filepath.Glob("/proc/[0-9]*")
+	for _, dir := range dirs {
+		if passes(dir) {
+			pid, _ := strconv.Atoi(filepath.Base(dir))
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
 func (c *cluster) tearDown() {
-	c.killAll()
 	for _, d := range c.daemons {
 		if d.cmd != nil {
-			d.wait()
+			d.powerOff()
 		}
+	}
+	c.killAll()
+	for _, d := range c.daemons {
 		log := d.log()
 		if strings.Contains(log, "\ngoroutine ") {
 			c.t.Errorf("%s has panicked", d.name)
@@ -252,7 +267,7 @@ func (d *daemon) launch() {
 	must(d.c.t, err)
 	defer log.Close()
 	cmd, ended := d.c.command(d.args...), make(chan struct{})
-	cmd.Env = slices.Concat(cmd.Env, d.env, []string{d.mark()})
+	cmd.Path, cmd.Env = d.program(), slices.Concat(cmd.Env, d.env, []string{d.mark()})
 	cmd.Stdout, cmd.Stderr = log, log
 	d.from = len(d.log())
 	must(d.c.t, cmd.Start())
@@ -272,6 +287,9 @@ func (d *daemon) awaitReady() {
 		return strings.Contains(d.log()[d.from:], d.ready)
 	})
 }
+
+// program is the daemon's own link to the binary. It marks its guards, which have no environment.
+func (d *daemon) program() string { return d.dir + ".drover" }
 
 func (d *daemon) mark() string { return "TEST_DAEMON=" + d.name }
 
@@ -323,6 +341,12 @@ func (d *daemon) kill() {
 func (d *daemon) powerOff() {
 	d.c.t.Helper()
 	d.kill()
+	killUntilGone(d.c.t, func() []int {
+		return processesWhere(func(dir string) bool {
+			program, _ := os.Readlink(filepath.Join(dir, "exe"))
+			return program == d.program()
+		})
+	})
 	d.c.killAll(d.mark())
 }
 

@@ -46,6 +46,7 @@ var changeKinds = map[string]Change{
 	"vm-dismissed":      (*VMDismissed)(nil),
 	"vm-released":       (*VMReleased)(nil),
 	"leader-elected":    (*LeaderElected)(nil),
+	"recovered":         (*Recovered)(nil),
 	"leases-extended":   (*LeasesExtended)(nil),
 }
 

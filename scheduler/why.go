@@ -21,12 +21,24 @@ func (s *State) Why(t *Task, now Time) string {
 		return fmt.Sprintf("it waits for the VM %s to boot (%s)", t.Run.Node.ID, t.Why)
 	case t.Run != nil && t.Run.Node.State == Down:
 		return fmt.Sprintf("its node %s is down and it was told to wait for it; start that agent, or cancel the task", t.Run.Node.ID)
+	case t.Run != nil && t.Run.absentKeeper(s) != "":
+		return fmt.Sprintf("it waits for its checkpoint on %s, which does not answer; start that agent, or the task soon goes on without it", t.Run.absentKeeper(s))
 	case t.Run != nil || t.Move != nil:
 		return t.Why
 	case t.interruption != nil:
 		return t.Why + "; now " + s.whyWaiting(t, now)
 	}
 	return s.whyWaiting(t, now)
+}
+
+// absentKeeper names the node that has the checkpoint a run is to start from, if that node seems dead.
+func (r *Run) absentKeeper(s *State) NodeID {
+	if len(r.restore) > 0 {
+		if n := s.nodes[r.restore[0].Keeper]; n != nil && (n.State != Ready || n.Suspect) {
+			return n.ID
+		}
+	}
+	return ""
 }
 
 func (e *Exit) code() int {

@@ -31,8 +31,10 @@ type Cluster interface {
 	History(from uint64) (records []scheduler.Record, next uint64)
 	// Leading reports whether this server leads.
 	Leading() bool
+	// Servers lists this server first.
 	Servers() []Server
 	AddServer(ctx context.Context, s Server) error
+	RemoveServer(ctx context.Context, id string) error
 	Load(node scheduler.NodeID) (load float64, known bool)
 }
 
@@ -95,12 +97,14 @@ func New(config Config) http.Handler {
 	user("GET", "/history", s.history)
 	user("GET", "/metrics", s.metrics())
 
+	handle("GET", "/server", s.self, credential.User, credential.Server)
 	handle("GET", "/servers", s.servers, credential.User, credential.Node, credential.Server)
 	handle("GET", "/runs/{run}/inputs", s.withTicket(s.runInputs), credential.Node)
 	handle("PUT", "/runs/{run}/log/{offset}", s.withTicket(s.appendLog), credential.Node)
 	handle("PUT", "/runs/{run}/results", s.withTicket(s.putResults), credential.Node)
 
 	handle("POST", "/servers", s.ifLeading(s.addServer), credential.Server)
+	handle("DELETE", "/servers/{id}", s.ifLeading(s.removeServer), credential.Server)
 	handle("GET", "/archive/{item}", s.lend, credential.Server)
 	handle("PUT", "/archive/{item}", s.keep, credential.Server)
 

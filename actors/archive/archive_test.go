@@ -80,13 +80,14 @@ func TestPutIsWholeOrNothing(t *testing.T) {
 func TestPruneKeepsWhatTasksNeed(t *testing.T) {
 	state := scheduler.NewState()
 	state.Apply(scheduler.Record{Change: &scheduler.Submitted{Task: 2, Spec: &scheduler.Spec{Inputs: digestOf("used")}}})
+	state.Apply(scheduler.Record{Change: &scheduler.Forgotten{Task: 3, Last: 3}})
 	a, day := open(t, t.TempDir()), 24*time.Hour
 	want := map[Item]bool{
 		put(t, a, "1.1.log", "forgotten", 0):             false,
 		put(t, a, "2.1.log", "known", day):               true,
 		put(t, a, "2.1.results", "known", day):           true,
 		put(t, a, "3.1.results", "forgotten", day):       false,
-		put(t, a, "4.1.log", "came later", -time.Hour):   true,
+		put(t, a, "4.1.log", "not met yet", day):         true,
 		put(t, a, inputsOf("used"), "used", day):         true,
 		put(t, a, inputsOf("unused"), "unused", day):     false,
 		put(t, a, inputsOf("just came"), "just came", 0): true,

@@ -13,29 +13,23 @@ import (
 // unclaimedFor is how long inputs wait for the submission that names them.
 const unclaimedFor = time.Hour
 
-// Prune drops what belongs to tasks that the state has forgotten, so the state
-// must not be one that is still replaying its journal. Prune only reads the state,
-// and returns at once: the files go in the background, and the channel, which
-// need not be read, gets the result.
+// Prune drops what belongs to tasks that the state has forgotten. The state may lag
+// behind the files: those of tasks that it has yet to meet stay. Prune only reads
+// the state, and returns at once: the files go in the background, and the channel,
+// which need not be read, gets the result.
 func (a *Archive) Prune(state *scheduler.State) <-chan error {
-	now := time.Now()
+	now, last := time.Now(), state.LastID()
 	tasks, inputs := map[scheduler.TaskID]bool{}, map[string]bool{}
 	for _, t := range state.Tasks() {
 		tasks[t.ID], inputs[t.Spec.Inputs] = true, true
 	}
-	// File times come from a coarse clock, so ids too guard the tasks that come later.
-	var newest scheduler.TaskID
-	for id := range tasks {
-		newest = max(newest, id)
-	}
 	done := make(chan error, 1)
 	go func() {
 		done <- a.remove(func(item Item, file fs.FileInfo) bool {
-			age := now.Sub(file.ModTime())
 			if digest, ok := item.digest(); ok {
-				return !inputs[digest] && age > unclaimedFor
+				return !inputs[digest] && now.Sub(file.ModTime()) > unclaimedFor
 			}
-			return !tasks[item.task()] && (item.task() < newest || age > time.Second)
+			return item.task() <= last && !tasks[item.task()]
 		})
 	}()
 	return done

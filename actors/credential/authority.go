@@ -55,8 +55,7 @@ func Open(dir string) (*Key, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the server's directory: %w", err)
 	}
-	// Unlike a rename, a link fails if another process got there first.
-	if err := writeAtomically(path, New().Marshal(), os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := createSecret(path, New().Marshal()); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
 	return Load(path, Server)
@@ -103,6 +102,7 @@ func template(cluster, name string) *x509.Certificate {
 	return &x509.Certificate{
 		SerialNumber:          new(big.Int).SetBytes([]byte(name)),
 		Subject:               pkix.Name{Organization: []string{cluster}, CommonName: name},
+		DNSNames:              []string{hostName(name)},
 		NotBefore:             time.Unix(0, 0),
 		NotAfter:              time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC), // "no expiry" in RFC 5280
 		KeyUsage:              x509.KeyUsageDigitalSignature,

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/google/renameio/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -164,7 +165,7 @@ func (k *Key) Marshal() []byte {
 
 // Save writes the key to path with mode 0600. A reader or a crash sees the old
 // file or the new one, never a mixture.
-func (k *Key) Save(path string) error { return writeAtomically(path, k.Marshal(), os.Rename) }
+func (k *Key) Save(path string) error { return WriteSecret(path, k.Marshal()) }
 
 // SetServers rewrites the server addresses in a key file of any role.
 func SetServers(path string, servers []string) error {
@@ -175,9 +176,22 @@ func SetServers(path string, servers []string) error {
 	return key.WithServers(servers).Save(path)
 }
 
-// writeAtomically syncs data to a private temporary file, which install then
-// gives its name.
-func writeAtomically(path string, data []byte, install func(from, to string) error) (err error) {
+// WriteSecret replaces a file with one that only its owner can read.
+func WriteSecret(path string, data []byte) error {
+	return writeSecret(path, data, (*renameio.PendingFile).CloseAtomicallyReplace)
+}
+
+// createSecret is WriteSecret that fails with fs.ErrExist if another process got there first.
+func createSecret(path string, data []byte) error {
+	return writeSecret(path, data, func(draft *renameio.PendingFile) error {
+		if err := draft.Sync(); err != nil {
+			return err
+		}
+		return os.Link(draft.Name(), path)
+	})
+}
+
+func writeSecret(path string, data []byte, install func(*renameio.PendingFile) error) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("write key file %s: %w", path, err)
@@ -188,17 +202,16 @@ func writeAtomically(path string, data []byte, install func(from, to string) err
 		return err
 	}
 	defer dir.Close()
-	temp, err := os.CreateTemp(dir.Name(), ".key-*")
+	draft, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir.Name()), renameio.WithStaticPermissions(0o600))
 	if err != nil {
 		return err
 	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(data)
-	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+	defer draft.Cleanup() //nolint:errcheck // A draft that stays is private too.
+	if _, err := draft.Write(data); err != nil {
 		return err
 	}
-	if err := install(temp.Name(), path); err != nil {
+	if err := install(draft); err != nil {
 		return err
 	}
-	return dir.Sync()
+	return dir.Sync() // which renameio leaves out
 }

@@ -83,7 +83,7 @@ func refusedOrWhole(t *testing.T, content []byte, entries []string) bool {
 		check(t, s.Close())
 		return false
 	}
-	wantError(t, err, path+" is damaged", "from a backup")
+	wantError(t, err, path+" is damaged", "drover recover")
 	if !errors.Is(err, ErrDamaged) || !bytes.Equal(must(os.ReadFile(path)), content) {
 		t.Errorf("%v is not ErrDamaged, or the file was changed", err)
 	}

@@ -26,9 +26,8 @@ func damagedIn(dir, path string, cause error) error {
 	if newer, ok := errors.AsType[newerFormatError](cause); ok {
 		return fmt.Errorf("cannot read %s: %w", path, newer)
 	}
-	return fmt.Errorf("%s is %w (%w); restore %s from a backup, or move it aside and start again: "+
-		"one of several servers then copies the journal from the others, and a lone server begins with no tasks",
-		path, ErrDamaged, cause, dir)
+	return fmt.Errorf("%s is %w (%w); if other servers are running, move %s aside and start again to copy theirs, "+
+		"and otherwise run `drover recover --dir %s`", path, ErrDamaged, cause, dir, filepath.Dir(dir))
 }
 
 // verifyDatabase reads the whole database without writing to it, and checks that

@@ -31,15 +31,20 @@ func newConnection(cmd *cobra.Command) *connection {
 	return conn
 }
 
-// use calls do with a client, and gives the server's refusals their exit status.
-func (conn *connection) use(do func(ctx context.Context, c *client.Client) error) error {
+func (conn *connection) key() (*credential.Key, error) {
 	path := cmp.Or(conn.keyFile, os.Getenv("DROVER_KEY"))
 	if path == "" {
-		return badInput(errors.New("no key; pass --key or set DROVER_KEY to the user.key in the server's directory"))
+		return nil, badInput(errors.New("no key; pass --key or set DROVER_KEY to the user.key in the server's directory"))
 	}
 	key, err := credential.Load(path, credential.User, credential.Server)
+	return key, badInput(err)
+}
+
+// use calls do with a client, and gives the server's refusals their exit status.
+func (conn *connection) use(do func(ctx context.Context, c *client.Client) error) error {
+	key, err := conn.key()
 	if err != nil {
-		return badInput(err)
+		return err
 	}
 	c := client.New(key)
 	defer c.Close()

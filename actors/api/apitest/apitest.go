@@ -155,6 +155,7 @@ func (m member) Servers() (servers []api.Server) {
 	for _, s := range m.Cluster.Servers {
 		servers = append(servers, api.Server{ID: s.Address, API: s.Address})
 	}
+	servers[0], servers[m.index] = servers[m.index], servers[0]
 	return append(servers, m.added...)
 }
 
@@ -162,6 +163,13 @@ func (m member) AddServer(_ context.Context, s api.Server) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.added = append(m.added, s)
+	return nil
+}
+
+func (m member) RemoveServer(_ context.Context, id string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.added = slices.DeleteFunc(m.added, func(s api.Server) bool { return s.ID == id })
 	return nil
 }
 
