@@ -43,6 +43,8 @@ type AgentOptions struct {
 	Describe func(*scheduler.Host)
 	CRIU     bool
 	Hooks    Hooks
+	// Notices brings word that the host is about to be taken away.
+	Notices <-chan os.Signal
 	// OnJoined is called once, when the scheduler has accepted the node.
 	OnJoined func(scheduler.Report)
 	// OnPhase, if set, is called as each phase of a move or checkpoint begins, and holds it up.
@@ -155,6 +157,13 @@ func (h *host) run(ctx context.Context, at endpoint, actor mailbox) error {
 	defer members.Close()
 	h.OnJoined(h.description)
 	go h.Hooks.awaitNotice(ctx, func() { actor.send(notice{"its provider gave notice"}) })
+	go func() {
+		select {
+		case <-h.Notices:
+			actor.send(notice{"its provider gave notice"})
+		case <-ctx.Done():
+		}
+	}()
 
 	for ctx.Err() == nil {
 		if load, err := h.agent.Load(); err == nil {

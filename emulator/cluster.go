@@ -125,7 +125,7 @@ func (c *cluster) startServer(ctx context.Context, server config.Server, abort f
 		return err
 	}
 	dir := filepath.Join(c.fleet.Dir(), serverDir)
-	machine, err := c.fleet.Run("server", []string{"server", "--dir", dir, "--config", configFile, "--bind", c.fleet.Host() + ":0"})
+	machine, err := c.fleet.Run("server", []string{"server", "--dir", dir, "--config", configFile})
 	if err != nil {
 		return err
 	}
@@ -141,7 +141,11 @@ func (c *cluster) startServer(ctx context.Context, server config.Server, abort f
 	if err != nil {
 		return err
 	}
-	c.Client, c.id = client.New(key), key.Cluster
+	address, err := machine.Reach(key.Servers[0])
+	if err != nil {
+		return err
+	}
+	c.Client, c.id = client.New(key.WithServers([]string{address})), key.Cluster
 	return nil
 }
 
@@ -175,7 +179,7 @@ func (c *cluster) awaitNodes(ctx context.Context, progress func(string)) error {
 			return err
 		}
 		if time.Since(joined) > patience+c.longestBoot() {
-			return fmt.Errorf("only %d of %d nodes have joined; check that no firewall keeps them from %s", ready, wanted, c.fleet.Host())
+			return fmt.Errorf("only %d of %d nodes have joined; check that no firewall keeps them from this host", ready, wanted)
 		}
 		progress(fmt.Sprintf("%d of %d nodes have joined", ready, wanted))
 		if err := sleep(ctx, pollEvery); err != nil {

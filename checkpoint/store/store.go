@@ -45,6 +45,9 @@ func Open(dir string) (*Store, error) {
 	return &Store{dir: dir, verified: map[uint64]time.Time{}}, nil
 }
 
+// View returns the Store in dir for List and Path alone. It disturbs no Store that is open there.
+func View(dir string) *Store { return &Store{dir: dir} }
+
 func (s *Store) taskDir(task uint64) string {
 	return filepath.Join(s.dir, strconv.FormatUint(task, 10))
 }

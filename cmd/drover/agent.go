@@ -3,8 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +26,8 @@ func newAgent() *cobra.Command {
 		Short:   "Run tasks on this host",
 		Long: `Run a cluster's tasks on this host, as this user. On TERM or Ctrl-C the agent
 first moves or checkpoints the tasks that can leave; the others run on, and the
-next agent in DIR adopts them. It listens on three ports, counted up from that of
+next agent in DIR adopts them. USR1 is notice that the host will be taken away,
+and drains the node. It listens on three ports, counted up from that of
 --bind: transfers, actors, gossip (TCP and UDP).`,
 		Example: "  drover agent --key node.key --dir /var/tmp/drover",
 		Args:    cobra.NoArgs,
@@ -61,6 +65,9 @@ next agent in DIR adopts them. It listens on three ports, counted up from that o
 		if options.Key, err = credential.Load(keyFile, credential.Node); err != nil {
 			return badInput(err)
 		}
+		notices := make(chan os.Signal, 1)
+		signal.Notify(notices, syscall.SIGUSR1)
+		options.Notices = notices
 		options.Hooks.ShutdownAfter = shutdownAfter.Std()
 		options.Logger = logging.logger(cmd.ErrOrStderr())
 		if phaseSocket != "" {

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -42,15 +44,19 @@ const (
 
 // containers makes each machine a container, on a network of the fleet's own.
 type containers struct {
-	engine   *testcontainers.DockerProvider
-	name     string // of the network and the image
-	labels   map[string]string
-	image    string
+	engine *testcontainers.DockerProvider
+	name   string // of the network and the image
+	labels map[string]string
+	needs  Needs
+	image  string
+	// user is the image's, and mounts bring drover into one that lacks it.
+	user     string
+	mounts   []mount.Mount
 	gateway  string
 	launches *semaphore.Weighted
 }
 
-func openContainers(ctx context.Context, home, executable string) (backend, error) {
+func openContainers(ctx context.Context, home, executable string, options Options) (backend, error) {
 	if err := checkStatic(executable); err != nil {
 		return nil, err
 	}
@@ -63,14 +69,19 @@ func openContainers(ctx context.Context, home, executable string) (backend, erro
 		return nil, err
 	}
 	c := &containers{
-		engine: engine, name: filepath.Base(home), launches: semaphore.NewWeighted(launchLimit),
+		engine: engine, needs: options.Needs, name: filepath.Base(home), launches: semaphore.NewWeighted(launchLimit),
 		labels: map[string]string{ownerLabel: fmt.Sprintf("%d@%s", os.Geteuid(), hostname), fleetLabel: home},
 	}
 	steady, cancel := uninterrupted(ctx)
 	defer cancel()
 	_ = c.remove(steady, abandoned) // what resists is left for the next run
-	if err = c.makeNetwork(steady); err == nil {
+	if options.Image == "" {
 		c.image, err = c.buildImage(steady, executable)
+	} else {
+		err = c.adoptImage(steady, options.Image, executable)
+	}
+	if err == nil && !c.needs.Network {
+		err = c.makeNetwork(steady)
 	}
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, errors.Join(err, c.close())
@@ -134,17 +145,7 @@ func (c *containers) launch(ctx context.Context, name, dir string) (*shell, erro
 	ctx, cancel := uninterrupted(ctx)
 	defer cancel()
 
-	made, err := c.engine.CreateContainer(ctx, testcontainers.ContainerRequest{
-		Name: c.name + "-" + name, Image: c.image, Labels: maps.Clone(c.labels), Networks: []string{c.name},
-		Cmd:            []string{InitCommand, givenProc, containerDir},
-		ConfigModifier: func(config *container.Config) { config.Hostname = name },
-		HostConfigModifier: func(host *container.HostConfig) {
-			host.AutoRemove = true
-			host.Mounts = []mount.Mount{{Type: mount.TypeBind, Source: dir, Target: containerDir}}
-			// The default profile forbids userfaultfd, and cannot be amended, only replaced.
-			host.SecurityOpt = []string{"seccomp=unconfined", "no-new-privileges"}
-		},
-	})
+	made, err := c.engine.CreateContainer(ctx, c.request(name, dir))
 	if err != nil {
 		return nil, err
 	}
@@ -157,17 +158,50 @@ func (c *containers) launch(ctx context.Context, name, dir string) (*shell, erro
 		case <-removed.Error:
 		}
 	}()
-	s := &shell{dir: containerDir, disk: containerDisk, ended: ended, kill: func() {
+	s := &shell{disk: containerDisk, user: c.user, ended: ended, kill: func() {
 		_ = c.removeContainer(context.Background(), id) // close tries again, and reports
 	}}
-	if err = made.Start(ctx); err == nil {
-		s.ip, err = made.ContainerIP(ctx)
+	if err = made.Start(ctx); err == nil && !c.needs.Network {
+		var ip string
+		if ip, err = made.ContainerIP(ctx); err == nil {
+			s.ip, err = netip.ParseAddr(ip)
+		}
 	}
 	if err != nil {
 		s.kill()
 		return nil, err
 	}
 	return s, nil
+}
+
+// request describes a machine. Only its Init keeps the capabilities that are added.
+func (c *containers) request(name, dir string) testcontainers.ContainerRequest {
+	request := testcontainers.ContainerRequest{
+		Name: c.name + "-" + name, Image: c.image, Labels: maps.Clone(c.labels),
+		Entrypoint: []string{containerProgram}, Cmd: []string{InitCommand, inContainer, containerDir},
+		ConfigModifier: func(config *container.Config) {
+			config.Hostname, config.User, config.Healthcheck = name, "0:0", &container.HealthConfig{Test: []string{"NONE"}}
+		},
+		HostConfigModifier: func(host *container.HostConfig) {
+			host.AutoRemove = true
+			host.Mounts = append(slices.Clip(c.mounts), mount.Mount{Type: mount.TypeBind, Source: dir, Target: containerDir})
+			// The default profile forbids userfaultfd, and cannot be amended, only replaced.
+			host.SecurityOpt = []string{"seccomp=unconfined", "no-new-privileges"}
+			if c.user != "" { // to find a task among another user's processes
+				host.CapAdd = append(host.CapAdd, "SYS_PTRACE")
+			}
+			if c.needs.Network {
+				host.NetworkMode, host.CapAdd = "none", append(host.CapAdd, "NET_ADMIN", "NET_RAW")
+			}
+			if c.needs.Disks {
+				host.CapAdd, host.SecurityOpt = append(host.CapAdd, "SYS_ADMIN"), append(host.SecurityOpt, "apparmor=unconfined")
+			}
+		},
+	}
+	if !c.needs.Network {
+		request.Networks = []string{c.name}
+	}
+	return request
 }
 
 func (c *containers) host() string    { return c.gateway }
@@ -219,6 +253,6 @@ func (c *containers) remove(ctx context.Context, doomed func(home string) bool) 
 }
 
 func (c *containers) removeContainer(ctx context.Context, id string) error {
-	_, err := c.engine.Client().ContainerRemove(ctx, id, client.ContainerRemoveOptions{Force: true})
+	_, err := c.engine.Client().ContainerRemove(ctx, id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
 	return err
 }

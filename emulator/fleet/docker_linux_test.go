@@ -9,6 +9,10 @@ import (
 
 func TestFaultsInContainers(t *testing.T) { testFaults(openTest(t, Docker, t.TempDir())) }
 
+func TestNetworkOfContainers(t *testing.T) { testNetwork(t, Docker) }
+
+func TestDisksOfContainers(t *testing.T) { testDisks(t, Docker) }
+
 func TestContainerFleetsLeaveEachOtherAlone(t *testing.T) { testNeighbours(t, Docker) }
 
 func TestDynamicBinaryIsRefused(t *testing.T) {

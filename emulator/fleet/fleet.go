@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"sync"
@@ -48,9 +49,28 @@ type Options struct {
 	// Parent is where the fleet makes its directory; empty means the temporary one.
 	Parent string
 	Pools  map[scheduler.PoolID]PoolOptions
+	Needs  Needs
+	// Image is what the containers are made of, with drover added; empty means drover alone.
+	Image string
 	// Crashed is told of a program or machine that ended unasked.
 	Crashed func(error)
 }
+
+// Needs is what some faults ask of a fleet. Each costs a little speed or memory.
+type Needs struct {
+	// Network gives each machine a network namespace, and joins them by a switch
+	// in this process. Partitions, links between sets and new addresses need it.
+	Network bool
+	// Disks gives each node a disk of its own, in memory, that can be filled.
+	Disks bool
+}
+
+// Nodes listen on another loopback address than their server, which leaves the
+// same ports of the server's address free for the near ends of their links.
+const (
+	hostLoopback = "127.0.0.1"
+	nodeLoopback = "127.0.0.2"
+)
 
 // PoolOptions is what sets one pool's VMs apart.
 type PoolOptions struct {
@@ -75,8 +95,10 @@ type backend interface {
 
 // shell is what a backend has made around an Init.
 type shell struct {
-	// ip is the machine's address, and dir and disk are paths as it sees them.
-	ip, dir, disk string
+	// ip is the machine's address, unless the fleet has a network of its own.
+	ip netip.Addr
+	// disk is a path as the machine sees it, and user is who its program runs as.
+	disk, user string
 	// ended is closed when none of the machine's processes is left.
 	ended <-chan struct{}
 	// kill is for an Init that does not answer.
@@ -89,18 +111,25 @@ type Fleet struct {
 	home    *home
 	local   backend
 	backend backend
+	network *link.Network // nil unless it is needed
 
 	life  context.Context
 	end   context.CancelFunc
 	alive sync.WaitGroup // a goroutine for each machine
 
-	mu    sync.Mutex
-	nodes map[scheduler.NodeID]*node
+	mu          sync.Mutex
+	nodes       map[scheduler.NodeID]*node
+	lastAddress netip.Addr
 }
 
 // Open makes an empty fleet, and removes what fleets that were killed have left.
 func Open(ctx context.Context, options Options) (*Fleet, error) {
-	local, err := openProcesses(ctx)
+	if options.Image != "" && options.Kind != Docker {
+		return nil, fmt.Errorf("the image %s needs containers; use --fleet docker", options.Image)
+	}
+	needs := options.Needs
+	needs.Disks = needs.Disks && options.Kind != Docker // its only processes are servers
+	local, err := openProcesses(ctx, needs)
 	if err != nil {
 		return nil, err
 	}
@@ -110,9 +139,12 @@ func Open(ctx context.Context, options Options) (*Fleet, error) {
 	}
 	f := &Fleet{options: options, home: home, local: local, backend: local, nodes: map[scheduler.NodeID]*node{}}
 	if options.Kind == Docker {
-		if f.backend, err = openContainers(ctx, home.path, local.program()); err != nil {
+		if f.backend, err = openContainers(ctx, home.path, local.program(), options); err != nil {
 			return nil, errors.Join(err, home.remove())
 		}
+	}
+	if needs.Network {
+		f.network, f.lastAddress = link.NewNetwork(destination), subnet.Addr().Next()
 	}
 	f.life, f.end = context.WithCancel(context.Background())
 	return f, nil
@@ -121,19 +153,16 @@ func Open(ctx context.Context, options Options) (*Fleet, error) {
 // Dir returns a private directory that goes with the fleet.
 func (f *Fleet) Dir() string { return f.home.path }
 
-// Host returns the address at which nodes reach this host.
-func (f *Fleet) Host() string { return f.backend.host() }
-
 // Program returns the path of drover on the nodes.
 func (f *Fleet) Program() string { return f.backend.program() }
 
 // Run starts drover with args beside the nodes, as a process of this host that
-// works in Dir. It is meant for their server.
+// works in Dir, and adds its --bind. It is meant for their server.
 func (f *Fleet) Run(name string, args []string) (*Machine, error) {
 	if err := f.admit(func() {}); err != nil {
 		return nil, err
 	}
-	m, err := f.boot(f.life, f.local, name)
+	m, err := f.boot(f.life, f.local, name, "")
 	if err != nil {
 		f.alive.Done()
 		return nil, err
@@ -141,9 +170,12 @@ func (f *Fleet) Run(name string, args []string) (*Machine, error) {
 	go func() {
 		defer f.alive.Done()
 		<-f.life.Done()
-		m.Kill()
+		m.destroy()
 	}()
-	return m, m.start(args, f.Dir())
+	if f.network == nil {
+		m.ip = netip.MustParseAddr(f.backend.host())
+	}
+	return m, m.start(program{Args: args, Dir: f.Dir()})
 }
 
 // admit counts a new machine and calls register, unless the fleet is closed.
@@ -180,5 +212,6 @@ func (f *Fleet) Close() error {
 	f.end()
 	f.mu.Unlock()
 	f.alive.Wait()
+	f.Heal()
 	return errors.Join(f.backend.close(), f.home.remove())
 }

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -29,9 +30,12 @@ func TestMain(m *testing.M) {
 		}
 	case "agent":
 		task := exec.Command(os.Args[0], "task", os.Args[2])
+		task.Env = []string{"DROVER_TASK=7"}
 		task.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 		fmt.Println("joined", task.Start())
 		time.Sleep(time.Hour)
+	case "probe":
+		serveProbe()
 	case "task":
 		time.Sleep(time.Hour)
 	case "broken":
@@ -53,8 +57,17 @@ type testFleet struct {
 
 func openTest(t *testing.T, kind Kind, parent string) *testFleet {
 	t.Helper()
+	return openWith(t, Options{Kind: kind, Parent: parent})
+}
+
+func openWith(t *testing.T, options Options) *testFleet {
+	t.Helper()
 	crashes := make(chan error, 8)
-	f, err := Open(t.Context(), Options{Kind: kind, Parent: parent, Crashed: func(err error) { crashes <- err }})
+	options.Crashed = func(err error) { crashes <- err }
+	f, err := Open(t.Context(), options)
+	if err != nil && strings.Contains(err.Error(), "need namespaces") {
+		t.Skip(err)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -151,10 +164,21 @@ func testFaults(f *testFleet) {
 		f.t.Error("a dead machine thawed")
 	}
 	f.wantListed("p-1")
-	for range 2 {
-		f.must(f.vms.Destroy(f.t.Context(), "p-1"))
+
+	f.must(m.Restart(Reboot{}))
+	f.await(1, 1)
+	if err := m.KillWorker(70); !errors.Is(err, ErrNoTarget) || len(f.running("task")) != 1 {
+		f.t.Errorf("killing a task that is not there: %v", err)
 	}
+	f.must(m.KillWorker(7))
+	if tasks, agents := len(f.running("task")), len(f.running("agent")); tasks != 0 || agents != 1 {
+		f.t.Errorf("a killed worker leaves %d tasks and %d agents", tasks, agents)
+	}
+
+	f.Reclaim("p-1")
+	f.wantNoProcess()
 	f.wantListed()
+	f.must(f.vms.Destroy(f.t.Context(), "p-1"))
 
 	f.create("p-2", "broken")
 	if got, want := (<-f.crashes).Error(), "p-2 exited with status 2: no such flag"; got != want {

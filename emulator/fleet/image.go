@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
 
@@ -25,6 +27,21 @@ func checkStatic(executable string) error {
 		if segment.Type == elf.PT_INTERP {
 			return fmt.Errorf("%s is dynamically linked and cannot run in an empty container; build it with CGO_ENABLED=0, as `make build` does", executable)
 		}
+	}
+	return nil
+}
+
+// adoptImage makes the machines of a user's image, with the running binary mounted in.
+func (c *containers) adoptImage(ctx context.Context, name, executable string) error {
+	image, err := c.engine.Client().ImageInspect(ctx, name)
+	if errdefs.IsNotFound(err) {
+		return fmt.Errorf("the Docker engine has no image %s; build or pull it first", name)
+	} else if err != nil {
+		return err
+	}
+	c.image, c.mounts = image.ID, []mount.Mount{{Type: mount.TypeBind, Source: executable, Target: containerProgram, ReadOnly: true}}
+	if image.Config != nil {
+		c.user = image.Config.User
 	}
 	return nil
 }

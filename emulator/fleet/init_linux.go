@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -24,13 +23,8 @@ func Init(ctx context.Context, args []string) error {
 	}
 	// Capabilities belong to a thread, and the program inherits this one's.
 	runtime.LockOSThread()
-	if args[0] == ownProc {
-		if err := mountProc(); err != nil {
-			return err
-		}
-	}
-	if len(args) == 1 {
-		return nil
+	if err := settle(args[0]); err != nil || len(args) == 1 {
+		return err
 	}
 	if err := errors.Join(os.Chdir(args[1]), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)); err != nil {
 		return err
@@ -42,13 +36,30 @@ func Init(ctx context.Context, args []string) error {
 	if err := errors.Join(unix.Dup3(int(log.Fd()), 1, 0), unix.Dup3(int(log.Fd()), 2, 0), log.Close()); err != nil {
 		return err
 	}
-	control, err := net.Dial("unix", controlName)
+	control, err := net.DialUnix(controlNetwork, nil, &net.UnixAddr{Name: controlName})
 	if err != nil {
 		return err
 	}
-	s := supervisor{notices: json.NewEncoder(control)}
-	s.serve(ctx, control)
+	signal.Ignore(syscall.SIGUSR1) // inherited, so that a notice cannot kill a program as it starts
+	s := supervisor{control: control}
+	s.serve(ctx)
+	if os.Getpid() == 1 {
+		return nil // the kernel kills the rest when a namespace's first process exits
+	}
 	return killDescendants()
+}
+
+// settle keeps the privileges that faults need from the program.
+func settle(surroundings string) (err error) {
+	switch surroundings {
+	case inNamespaces:
+		return mountProc()
+	case inContainer:
+		for _, capability := range []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_PTRACE} {
+			err = errors.Join(err, unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0))
+		}
+	}
+	return err
 }
 
 func mountProc() error {
@@ -65,18 +76,18 @@ func mountProc() error {
 }
 
 type supervisor struct {
-	notices *json.Encoder
+	control *net.UnixConn
 	program int   // its process id, or 0
 	frozen  []int // parents first
 }
 
-func (s *supervisor) serve(ctx context.Context, control net.Conn) {
+func (s *supervisor) serve(ctx context.Context) {
 	orders := make(chan order)
 	go func() {
 		defer close(orders)
-		for decoder := json.NewDecoder(control); ; {
+		for {
 			var o order
-			if decoder.Decode(&o) != nil {
+			if _, err := receive(s.control, &o); err != nil {
 				return
 			}
 			orders <- o
@@ -95,8 +106,9 @@ func (s *supervisor) serve(ctx context.Context, control net.Conn) {
 				return
 			}
 			var answer notice
-			if err := s.obey(o); err != nil {
-				answer.Error = err.Error()
+			var err error
+			if answer.socket, err = s.obey(o); err != nil {
+				answer.Error, answer.NoTarget = err.Error(), errors.Is(err, ErrNoTarget)
 			}
 			s.tell(answer)
 		}
@@ -104,7 +116,7 @@ func (s *supervisor) serve(ctx context.Context, control net.Conn) {
 }
 
 // tell ignores a fleet that has gone, since its orders are about to end too.
-func (s *supervisor) tell(n notice) { _ = s.notices.Encode(n) }
+func (s *supervisor) tell(n notice) { _ = send(s.control, n, n.socket) }
 
 func (s *supervisor) reap() {
 	for {
@@ -123,19 +135,36 @@ func (s *supervisor) reap() {
 	}
 }
 
-func (s *supervisor) obey(o order) (err error) {
+func (s *supervisor) obey(o order) (socket *os.File, err error) {
 	switch o.Action {
+	case makeWire:
+		return newWire(o.Address.Addr())
+	case dialProgram:
+		return dialSelf(o.Address)
 	case startProgram:
 		s.killProgram()
-		executable, err := os.Executable()
-		if err != nil {
-			return err
-		}
-		attr := &syscall.ProcAttr{Dir: o.Dir, Env: os.Environ(), Files: []uintptr{0, 1, 2}}
-		s.program, err = syscall.ForkExec(executable, append([]string{executable}, o.Args...), attr)
-		return err
+		err = s.start(o.program)
 	case killProgram:
 		s.killProgram()
+	case killWorker:
+		err = killTask(o.Task)
+	case killAll:
+		s.program, s.frozen = 0, nil
+		err = killDescendants()
+	case giveNotice:
+		if err = ErrNoTarget; s.program != 0 {
+			err = syscall.Kill(s.program, syscall.SIGUSR1)
+		}
+	case mountDisk:
+		err = mountTmpfs(o.Dir)
+	case wipeDisk:
+		err = empty(o.Dir)
+	case fillDisk:
+		err = shrinkToFit(o.Dir)
+	case freeDisk:
+		err = resize(o.Dir, roomyDisk)
+	case damageCheckpoint:
+		err = damage(o.Dir, o.Task)
 	case freezeAll:
 		var stopped []int
 		stopped, err = stopDescendants()
@@ -148,6 +177,23 @@ func (s *supervisor) obey(o order) (err error) {
 		}
 		s.frozen = nil
 	}
+	return nil, err
+}
+
+func (s *supervisor) start(p program) error {
+	executable, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	owner, err := credentialOf(p.User)
+	if err != nil {
+		return err
+	}
+	if err := provision(p, owner); err != nil {
+		return err
+	}
+	attr := &syscall.ProcAttr{Dir: p.Dir, Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Credential: owner}}
+	s.program, err = syscall.ForkExec(executable, append([]string{executable}, p.Args...), attr)
 	return err
 }
 

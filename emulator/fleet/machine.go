@@ -2,15 +2,18 @@ package fleet
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/drover-sched/drover/scheduler"
 )
 
 // killPatience is how long an Init gets to end its machine before it is killed.
@@ -19,19 +22,29 @@ const killPatience = 10 * time.Second
 // Machine is a node, or the host of a server: one program of drover's and all
 // that it starts. Each fault returns once it has taken effect.
 type Machine struct {
+	fleet     *Fleet
 	name, dir string
+	pool      scheduler.PoolID // empty for a server
 	shell     *shell
-	control   net.Conn
+	control   *net.UnixConn
 	answers   chan notice
-	killed    atomic.Bool
+	destroyed atomic.Bool
 
 	mu      sync.Mutex // one order at a time
-	program order
+	program program
+	ip      netip.Addr
+	// port is the first that the program binds, or 0 for any.
+	port   int
+	unplug func()
+	off    bool
 }
 
 // boot launches a machine that runs no program yet.
-func (f *Fleet) boot(ctx context.Context, on backend, name string) (*Machine, error) {
-	m := &Machine{name: name, dir: filepath.Join(f.home.machines(), name), answers: make(chan notice, 1)}
+func (f *Fleet) boot(ctx context.Context, on backend, name string, pool scheduler.PoolID) (*Machine, error) {
+	m := &Machine{
+		fleet: f, name: name, pool: pool, dir: filepath.Join(f.home.machines(), name),
+		answers: make(chan notice, 1), unplug: func() {},
+	}
 	if err := os.Mkdir(m.dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -39,7 +52,7 @@ func (f *Fleet) boot(ctx context.Context, on backend, name string) (*Machine, er
 	if err := os.WriteFile(filepath.Join(m.dir, logName), nil, 0o600); err != nil {
 		return nil, err
 	}
-	listener, err := Listen(m.dir, controlName)
+	listener, err := listen(controlNetwork, m.dir, controlName)
 	if err != nil {
 		return nil, err
 	}
@@ -52,25 +65,36 @@ func (f *Fleet) boot(ctx context.Context, on backend, name string) (*Machine, er
 		listener.Close()
 	}()
 	defer context.AfterFunc(ctx, func() { listener.Close() })()
-	if m.control, err = listener.Accept(); err != nil {
+	if m.control, err = listener.AcceptUnix(); err != nil {
 		m.shell.kill()
 		<-m.shell.ended
 		return nil, m.failure("ended as it started")
 	}
 	go m.listen(f.options.Crashed)
+	if m.ip = m.shell.ip; f.network != nil {
+		m.ip = f.newAddress()
+	}
+	if err = m.plug(); err == nil && f.options.Needs.Disks && pool != "" {
+		err = m.tell(order{Action: mountDisk, program: program{Dir: m.shell.disk}})
+	}
+	if err != nil {
+		m.destroy()
+		return nil, err
+	}
 	return m, nil
 }
 
 func (m *Machine) listen(crashed func(error)) {
 	defer close(m.answers)
 	report := func(how string) {
-		if crashed != nil && !m.killed.Load() {
+		if crashed != nil && !m.destroyed.Load() {
 			crashed(m.failure(how))
 		}
 	}
-	for decoder := json.NewDecoder(m.control); ; {
+	for {
 		var n notice
-		switch err := decoder.Decode(&n); {
+		var err error
+		switch n.socket, err = receive(m.control, &n); {
 		case err != nil:
 			report("was killed")
 			return
@@ -101,45 +125,52 @@ func (m *Machine) Log() string {
 	return string(text)
 }
 
-func (m *Machine) start(args []string, dir string) error {
-	m.mu.Lock()
-	m.program = order{startProgram, args, dir}
-	m.mu.Unlock()
-	return m.RestartProgram()
-}
-
-// RestartProgram kills the program if it runs, and starts it again on the same disk.
-func (m *Machine) RestartProgram() error { return m.do(startProgram) }
-
-// KillProgram kills the agent or server alone. What it started runs on.
-func (m *Machine) KillProgram() error { return m.do(killProgram) }
-
-// Freeze stops every process, as when a host is suspended.
-func (m *Machine) Freeze() error { return m.do(freezeAll) }
-
-// Thaw continues the processes that Freeze stopped, and no others.
-func (m *Machine) Thaw() error { return m.do(thawAll) }
-
-func (m *Machine) do(what action) error {
+func (m *Machine) start(p program) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	o := m.program
-	o.Action = what
-	if json.NewEncoder(m.control).Encode(o) == nil {
-		if answer, ok := <-m.answers; ok && answer.Error == "" {
-			return nil
-		} else if ok {
-			return fmt.Errorf("%s %s: %s", what, m.name, answer.Error)
-		}
+	m.program = p
+	return m.launchProgram()
+}
+
+func (m *Machine) launchProgram() error {
+	p := m.program
+	p.Args = append(slices.Clip(p.Args), "--bind", netip.AddrPortFrom(m.ip, uint16(m.port)).String())
+	return m.tell(order{Action: startProgram, program: p})
+}
+
+// ask has Init carry out an order, and returns the socket that it answers with.
+func (m *Machine) ask(o order) (*os.File, error) {
+	if send(m.control, o, nil) != nil {
+		return nil, m.isDown(o.Action)
 	}
+	switch answer, ok := <-m.answers; {
+	case !ok:
+		return nil, m.isDown(o.Action)
+	case answer.NoTarget:
+		return nil, fmt.Errorf("%s %s: %w", o.Action, m.name, ErrNoTarget)
+	case answer.Error != "":
+		return nil, fmt.Errorf("%s %s: %s", o.Action, m.name, answer.Error)
+	default:
+		return answer.socket, nil
+	}
+}
+
+func (m *Machine) tell(o order) error {
+	_, err := m.ask(o)
+	return err
+}
+
+func (m *Machine) isDown(what action) error {
 	return fmt.Errorf("%s %s: the machine is down", what, m.name)
 }
 
-// Kill ends every process, as when a host loses power. Its provider goes on
-// listing a killed node until it is destroyed.
-func (m *Machine) Kill() {
-	m.killed.Store(true)
+// destroy ends the machine for good.
+func (m *Machine) destroy() {
+	m.destroyed.Store(true)
 	m.control.Close()
 	defer time.AfterFunc(killPatience, m.shell.kill).Stop()
 	<-m.shell.ended
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.unplug()
 }

@@ -3,11 +3,9 @@ package fleet
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/drover-sched/drover/actors/provider"
@@ -50,6 +48,20 @@ func (f *Fleet) Node(name scheduler.NodeID) (*Machine, bool) {
 	return nil, false
 }
 
+// Reclaim takes a VM away, as the provider of a spot market does.
+func (f *Fleet) Reclaim(name scheduler.NodeID) {
+	if m, up := f.Node(name); up {
+		m.Kill() // first, so that its peers hear nothing
+	}
+	f.mu.Lock()
+	n := f.nodes[name]
+	f.mu.Unlock()
+	if n != nil {
+		n.destroy()
+		<-n.gone
+	}
+}
+
 func (p pool) Create(ctx context.Context, vm provider.VM) error {
 	if name := string(vm.Name); !filepath.IsLocal(name) || filepath.Base(name) != name || name == "." {
 		return fmt.Errorf("%q cannot name a VM", name)
@@ -84,7 +96,7 @@ func (p pool) Create(ctx context.Context, vm provider.VM) error {
 func (f *Fleet) keep(life context.Context, n *node, vm provider.VM) {
 	defer f.alive.Done()
 	defer n.destroy()
-	if n.machine, n.err = f.boot(life, f.backend, string(vm.Name)); n.err == nil {
+	if n.machine, n.err = f.boot(life, f.backend, string(vm.Name), n.scope.Pool); n.err == nil {
 		n.err = f.startAgent(life, n, vm)
 	}
 	close(n.up)
@@ -92,7 +104,7 @@ func (f *Fleet) keep(life context.Context, n *node, vm provider.VM) {
 		<-life.Done()
 	}
 	if n.machine != nil {
-		n.machine.Kill()
+		n.machine.destroy()
 	}
 	// What resists is reported when the fleet's whole directory is removed.
 	_ = os.RemoveAll(filepath.Join(f.home.machines(), string(vm.Name)))
@@ -108,14 +120,11 @@ func (f *Fleet) startAgent(life context.Context, n *node, vm provider.VM) error 
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(m.dir, keyName), key, 0o600); err != nil {
-		return err
-	}
-	advertise, port := m.shell.ip, 0
-	if options.Link != (link.Shape{}) {
+	args := slices.Concat(vm.AgentArgs, options.AgentArgs, []string{"--key", filepath.Join(m.shell.disk, keyName), "--dir", m.shell.disk})
+	if options.Link != (link.Shape{}) && f.network == nil {
 		// Others then know the node by the near end of its link.
-		advertise = f.Host()
-		if port, err = options.Link.Open(life, advertise, m.shell.ip, agentPorts); err != nil {
+		args = append(args, "--advertise", f.backend.host())
+		if m.port, err = options.Link.Open(life, f.backend.host(), m.ip.String(), agentPorts); err != nil {
 			return err
 		}
 	}
@@ -124,10 +133,7 @@ func (f *Fleet) startAgent(life context.Context, n *node, vm provider.VM) error 
 	case <-life.Done():
 		return fmt.Errorf("%s was destroyed as it booted", vm.Name)
 	}
-	return m.start(slices.Concat(vm.AgentArgs, options.AgentArgs, []string{
-		"--key", filepath.Join(m.shell.dir, keyName), "--dir", m.shell.disk,
-		"--bind", net.JoinHostPort(m.shell.ip, strconv.Itoa(port)), "--advertise", advertise,
-	}), "")
+	return m.start(program{Args: args, Dir: m.shell.disk, Key: key, User: m.shell.user})
 }
 
 func (p pool) Destroy(ctx context.Context, name scheduler.NodeID) error {

@@ -2,6 +2,8 @@ package fleet
 
 import (
 	"context"
+	"fmt"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,39 +12,40 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Nodes listen on another loopback address than their server, which leaves the
-// same ports of the server's address free for the near ends of their links.
-const (
-	hostLoopback = "127.0.0.1"
-	nodeLoopback = "127.0.0.2"
-)
-
 // processes makes each machine a tree of processes on this host.
 type processes struct {
 	executable string
 	isolation  syscall.SysProcAttr
 }
 
-// openProcesses finds the best isolation that the kernel gives this user.
-func openProcesses(ctx context.Context) (backend, error) {
+// openProcesses finds the best isolation that the kernel gives this user. It
+// does without any unless the fleet's needs forbid that.
+func openProcesses(ctx context.Context, needs Needs) (backend, error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	const private = syscall.CLONE_NEWPID | syscall.CLONE_NEWNS
+	var private uintptr = syscall.CLONE_NEWPID | syscall.CLONE_NEWNS
+	if needs.Network {
+		private |= syscall.CLONE_NEWNET
+	}
 	same := func(id int) []syscall.SysProcIDMap {
 		return []syscall.SysProcIDMap{{ContainerID: id, HostID: id, Size: 1}}
 	}
 	for _, isolation := range []syscall.SysProcAttr{
 		{Cloneflags: private},
 		{
-			Cloneflags: private | syscall.CLONE_NEWUSER, AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN},
+			Cloneflags: private | syscall.CLONE_NEWUSER, AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW},
 			UidMappings: same(os.Geteuid()), GidMappings: same(os.Getegid()),
 		},
 	} {
-		if p := (&processes{executable, isolation}); p.init().Run() == nil {
+		p := &processes{executable, isolation}
+		if err = p.init().Run(); err == nil {
 			return p, nil
 		}
+	}
+	if needs != (Needs{}) && ctx.Err() == nil {
+		return nil, fmt.Errorf("partitions, links and full disks need namespaces, which the kernel refuses this user (%w); run as root, allow user namespaces, or leave those faults out", err)
 	}
 	return &processes{executable: executable}, ctx.Err()
 }
@@ -50,9 +53,9 @@ func openProcesses(ctx context.Context) (backend, error) {
 // init returns the command that runs Init, in a process group of its own so
 // that Ctrl-C reaches only the fleet's owner.
 func (p *processes) init(args ...string) *exec.Cmd {
-	proc, attr := givenProc, p.isolation
+	proc, attr := inTheOpen, p.isolation
 	if attr.Cloneflags != 0 {
-		proc = ownProc
+		proc = inNamespaces
 	}
 	attr.Setpgid = true
 	cmd := exec.Command(p.executable, append([]string{InitCommand, proc}, args...)...)
@@ -71,7 +74,7 @@ func (p *processes) launch(_ context.Context, _, dir string) (*shell, error) {
 		_ = cmd.Wait() // its log says how it ended
 	}()
 	kill := func() { _ = cmd.Process.Kill() }
-	return &shell{ip: nodeLoopback, dir: dir, disk: filepath.Join(dir, "disk"), ended: ended, kill: kill}, nil
+	return &shell{ip: netip.MustParseAddr(nodeLoopback), disk: filepath.Join(dir, "disk"), ended: ended, kill: kill}, nil
 }
 
 func (p *processes) host() string    { return hostLoopback }

@@ -2,12 +2,15 @@ package fleet
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"syscall"
 	"time"
 
 	"github.com/shirou/gopsutil/v3/process"
+
+	"github.com/drover-sched/drover/scheduler"
 )
 
 // descendants returns the processes below this one, parents first.
@@ -55,12 +58,36 @@ func stopDescendants() (stopped []int, err error) {
 	return stopped, nil
 }
 
+// killTask returns once the processes that a task has now are dead.
+func killTask(task scheduler.TaskID) error {
+	all, err := descendants()
+	if err != nil {
+		return err
+	}
+	doomed := slices.DeleteFunc(all, func(p *process.Process) bool {
+		env, _ := p.Environ() // one that has ended has none
+		return !slices.Contains(env, fmt.Sprint("DROVER_TASK=", uint64(task)))
+	})
+	if len(doomed) == 0 {
+		return ErrNoTarget
+	}
+	for _, p := range doomed {
+		_ = syscall.Kill(int(p.Pid), syscall.SIGKILL) // it may have just ended
+	}
+	for _, p := range doomed {
+		for status, err := p.Status(); err == nil && status[0] != process.Zombie; status, err = p.Status() {
+			time.Sleep(time.Millisecond)
+		}
+	}
+	return nil
+}
+
 // killDescendants returns once this process, a subreaper, has no child left.
 func killDescendants() error {
-	if os.Getpid() == 1 {
-		return nil // the kernel does it when a namespace's first process exits
-	}
 	for {
+		if os.Getpid() == 1 {
+			_ = syscall.Kill(-1, syscall.SIGKILL) // all of the namespace at once, if any is left
+		}
 		all, err := descendants()
 		if err != nil {
 			return err

@@ -1,5 +1,6 @@
-// Package link relays traffic at a given rate and round-trip time. It works in
-// user space, so it needs no privilege and nothing of the kernel.
+// Package link carries traffic at a given rate and round-trip time, in user space.
+// A relay between two ports needs no privilege and nothing of the kernel. A
+// [Network] needs machines that hand over their frames, and can also lose and cut.
 package link
 
 import (
@@ -18,6 +19,8 @@ type Shape struct {
 	// BytesPerSecond is shared by all connections, in each direction.
 	BytesPerSecond float64
 	RTT            time.Duration
+	// Loss is the share of frames that a Network drops, in each direction.
+	Loss float64
 }
 
 // The range that a link's ports come from lies below Linux's ephemeral ports.
