@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-sched/drover/emulator/plan"
+	"github.com/drover-sched/drover/emulator/rundir"
 	"github.com/drover-sched/drover/scheduler/policy"
 )
 
@@ -38,7 +39,7 @@ delay at which moving stops paying.`,
 			return err
 		}
 		if flags.out != "" {
-			if err := plan.CheckDir(flags.out); err != nil {
+			if err := plan.Directory.Check(flags.out); err != nil {
 				return badInput(err)
 			}
 		}
@@ -55,7 +56,7 @@ delay at which moving stops paying.`,
 		return out.print(found, func(w io.Writer) {
 			writePlan(w, sweep, found)
 			if flags.out != "" {
-				fmt.Fprintf(w, "charts\t%s\n", filepath.Join(flags.out, plan.ReportFile))
+				fmt.Fprintf(w, "charts\t%s\n", filepath.Join(flags.out, rundir.ReportFile))
 			}
 		})
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-sched/drover/emulator/account"
+	"github.com/drover-sched/drover/emulator/compare"
 	"github.com/drover-sched/drover/emulator/delay"
 	"github.com/drover-sched/drover/emulator/rundir"
 	"github.com/drover-sched/drover/emulator/scenario"
@@ -28,25 +29,56 @@ func newSimulate() *cobra.Command {
 		Short: "Replay a workload on a virtual clock, and say what it costs",
 		Long: `Replay a job history or a scenario through the real scheduler on a virtual
 clock. A node has one core unless a scenario says otherwise, and a wider task
-spans nodes. Flags override the scenario.`,
+spans nodes. Flags override the scenario.
+
+With several policies or seeds, or a scenario that has a sweep, print one table
+of means with their 95% confidence intervals.`,
 		Example: `  drover simulate jobs.swf --private 20 --policy fcfs-fr
   drover simulate jobs.swf --private 20 --policy thrifty --hold 30m --delays runs/measured
-  drover simulate lab.yaml --out runs/lab`,
+  drover simulate lab.yaml --out runs/lab
+  drover simulate lab.yaml --policy fcfs,easy,sjnf --seeds 10`,
 		GroupID: groupExperiments,
 		Args:    cobra.ExactArgs(1),
 	}
 	flags, out := newSimulationFlags(cmd), newOutput(cmd)
 	private := cmd.Flags().Int("private", 0, "own `N` nodes (default enough for the mean load)")
-	policyName := cmd.Flags().String("policy", "", "schedule by policy `P`; \"drover policies\" lists them (default fcfs-fr)")
+	policies := cmd.Flags().StringSlice("policy", nil, "schedule by policy `P`, or compare P,Q; \"drover policies\" lists them (default fcfs-fr)")
+	seeds := cmd.Flags().Int("seeds", 1, "compare over `N` seeds, counting up from --seed")
+	metrics := cmd.Flags().StringSlice("metrics", nil, "compare these `METRICS`, such as mean_wait_s,cost")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := flags.scenario(args[0])
+		variants, err := flags.variants(args[0])
 		if err != nil {
 			return err
 		}
-		if cmd.Flags().Changed("private") {
-			s.Private = private
+		for i := range variants {
+			s, given := &variants[i].Scenario, cmd.Flags().Changed
+			if given("private") {
+				s.Private = private
+			}
+			if len(*policies) > 0 {
+				s.Policies = *policies
+				if !slices.Contains(s.Policies, s.Baseline) {
+					s.Baseline = ""
+				}
+			}
+			if given("seeds") {
+				s.Seeds = *seeds
+			}
+			if given("metrics") {
+				s.Metrics = *metrics
+			}
 		}
-		s.Policy = cmp.Or(*policyName, s.Policy)
+		study := compare.Study{Variants: variants, Prepare: func(s scenario.Scenario) (scenario.Experiment, *delay.Model, error) {
+			return flags.prepare(s, s.Compared()...)
+		}}
+		if err := study.Validate(); err != nil {
+			return badInput(err)
+		}
+		if !study.IsSingle() {
+			return runStudy(flags, out, args[0], study)
+		}
+		s := variants[0].Scenario
+		s.Policy = s.Compared()[0]
 		e, delays, err := flags.prepare(s, s.Policy)
 		if err != nil {
 			return err
@@ -96,6 +128,7 @@ func writeSimulation(w io.Writer, r sim.Result) {
 	fmt.Fprintf(w, "policy\t%s\n", policyWithHold(r))
 	fmt.Fprintf(w, "nodes\t%d private, up to %d rented at once\n", r.PrivateNodes, r.PublicNodes)
 	fmt.Fprintf(w, "tasks\t%d of %d completed in %s\n", r.Completed, r.Tasks, traceTime(r.Makespan))
+	writeReasons(w, "rejected", r.Rejected)
 	writeReasons(w, "unplaceable", r.Unplaceable)
 	writeReasons(w, "rows dropped", r.Dropped)
 	fmt.Fprintf(w, "waits\t%s on average, %s at most; tasks end %s late on average\n", traceTime(r.MeanWait), traceTime(r.MaxWait), traceTime(r.MeanLate))

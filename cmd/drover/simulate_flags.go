@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -27,6 +28,9 @@ type simulationFlags struct {
 	hold, delay               units.Duration
 	state                     scenario.Range[units.Size]
 	link                      units.Rate
+
+	mu    sync.Mutex
+	noted []string
 }
 
 func newSimulationFlags(cmd *cobra.Command) *simulationFlags {
@@ -47,18 +51,34 @@ func newSimulationFlags(cmd *cobra.Command) *simulationFlags {
 	return f
 }
 
-// scenario reads the scenario or trace at path, and applies the flags.
+// scenario reads the scenario or trace at path, and applies the flags. Of a sweep it takes the first values.
 func (f *simulationFlags) scenario(path string) (scenario.Scenario, error) {
-	s, given := scenario.Default(), f.cmd.Flags().Changed
-	var err error
+	variants, err := f.variants(path)
+	if err != nil {
+		return scenario.Scenario{}, err
+	}
+	return variants[0].Scenario, nil
+}
+
+// variants is scenario for all the values of a sweep.
+func (f *simulationFlags) variants(path string) (variants []scenario.Variant, err error) {
 	switch extension := strings.ToLower(filepath.Ext(path)); {
 	case extension == ".yaml" || extension == ".yml":
-		s, err = scenario.Load(path)
-	case given("trace"):
+		variants, err = scenario.LoadVariants(path)
+	case f.cmd.Flags().Changed("trace"):
 		err = fmt.Errorf("--trace replaces the tasks of a scenario, and %s is no .yaml file; name one trace", path)
 	default:
-		s.Workload.Trace = path
+		variants = []scenario.Variant{{Scenario: scenario.Default()}}
+		variants[0].Workload.Trace = path
 	}
+	for i := range variants {
+		f.override(&variants[i].Scenario)
+	}
+	return variants, badInput(err)
+}
+
+func (f *simulationFlags) override(s *scenario.Scenario) {
+	given := f.cmd.Flags().Changed
 	if given("trace") {
 		s.Workload.Trace, s.Workload.Tasks = f.trace, nil
 	}
@@ -83,7 +103,6 @@ func (f *simulationFlags) scenario(path string) (scenario.Scenario, error) {
 	if given("seed") {
 		s.Seed = f.seed
 	}
-	return s, badInput(err)
 }
 
 // prepare loads all that simulating a scenario under the policies takes, and
@@ -110,8 +129,13 @@ func (f *simulationFlags) prepare(s scenario.Scenario, policies ...string) (scen
 	if delays.Fixed != nil && f.cmd.Flags().Changed("link") {
 		notes = append(notes, "the link has no effect on a fixed delay; give measured moves with --delays")
 	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	for _, note := range notes {
-		fmt.Fprintln(f.cmd.ErrOrStderr(), "drover: note:", note)
+		if !slices.Contains(f.noted, note) {
+			f.noted = append(f.noted, note)
+			fmt.Fprintln(f.cmd.ErrOrStderr(), "drover: note:", note)
+		}
 	}
 	return e, delays, nil
 }

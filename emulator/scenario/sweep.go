@@ -26,6 +26,14 @@ type Comparison struct {
 	Sweep yaml.Node `yaml:"sweep"`
 }
 
+// Compared returns the policies to set side by side.
+func (s Scenario) Compared() []string {
+	if len(s.Policies) == 0 {
+		return []string{s.Policy}
+	}
+	return s.Policies
+}
+
 // Choice is the value that a variable of the sweep has in one variant.
 type Choice struct {
 	Variable string `json:"variable"`
