@@ -8,8 +8,8 @@ import (
 	"github.com/drover-sched/drover/emulator/account"
 )
 
-// phase is a bar of the chart of a move. Left and Width are percentages.
-type phase struct {
+// Phase is a bar of the chart of a move. Left and Width are percentages.
+type Phase struct {
 	Name, Meaning, Median, P99 string
 	Paused                     bool
 	Left, Width                float64
@@ -17,8 +17,8 @@ type phase struct {
 
 func downtime(m account.Move) float64 { return m.Downtime }
 
-// phases lays the median phases end to end. It returns nil if no move was measured.
-func phases(moves []account.Move) []phase {
+// Phases lays the median phases end to end. It returns nil if no move was measured.
+func Phases(moves []account.Move) []Phase {
 	steps := []struct {
 		name, meaning string
 		paused        bool
@@ -32,11 +32,11 @@ func phases(moves []account.Move) []phase {
 		{"Resume", "it runs on the destination", true, func(m account.Move) float64 { return m.Resume }},
 		{"Release", "the source is freed", false, func(m account.Move) float64 { return m.Release }},
 	}
-	var bars []phase
+	var bars []Phase
 	total := 0.0
 	for _, step := range steps {
 		timing := account.PercentilesOf(moves, step.of)
-		bars = append(bars, phase{step.name, step.meaning, milliseconds(timing.P50), milliseconds(timing.P99), step.paused, total, timing.P50})
+		bars = append(bars, Phase{step.name, step.meaning, milliseconds(timing.P50), milliseconds(timing.P99), step.paused, total, timing.P50})
 		total += timing.P50
 	}
 	if total <= 0 {

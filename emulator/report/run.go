@@ -32,7 +32,7 @@ type runView struct {
 	Kind, Title, Lede, Accounting string
 	Figures                       []figure
 	Schedule                      *Schedule
-	Phases                        []phase
+	Phases                        []Phase
 	Moves, Faults                 *table
 	Bill, Prediction, Violations  *table
 	Promises                      []promise
@@ -63,7 +63,7 @@ func WriteRun(w io.Writer, run Run) error {
 		Schedule:   NewSchedule(run.Account, faults),
 	}
 	if run.Command != "simulate" {
-		view.Phases, view.Moves = phases(moves), moveTable(moves)
+		view.Phases, view.Moves = Phases(moves), moveTable(moves)
 	}
 	if run.Command != "measure" {
 		view.Bill = billTable(summary, run.Baseline, money)

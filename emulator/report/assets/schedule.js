@@ -1,7 +1,9 @@
 "use strict";
 // schedule draws report's type Schedule as a Gantt chart and, on the same time
-// axis, the busy nodes. It returns a function that replaces the data.
-drover.schedule = (parent, first) => {
+// axis, the busy nodes. It returns a function that replaces the data. The data may
+// add start_s, where the view begins, and origin_ms, to show times on the wall clock.
+// onTask, if given, is called with the id of a task that is clicked.
+drover.schedule = (parent, first, onTask) => {
   const {add, canvas, colour, duration, grid, legend, number, text, ticks} = drover;
   const [FROM, LENGTH, TASK, NODE, ROW, ROWS, LANE, KIND, END, VALUES] = Array(10).keys();
   const kinds = [["On a private node", "private"], ["On a rented node", "rented"], ["Moved home", "home"], ["Cut short", "bad"]];
@@ -10,15 +12,24 @@ drover.schedule = (parent, first) => {
   const gutter = 96, top = 18, axisHeight = 26, poolGap = 8;
 
   let data, firstRented, stacked, zoom = null, box, busy;
-  const view = () => zoom ?? {from: 0, until: data.end_s || 1, row: 0, rows: Math.max(data.rows.length, 1)};
+  const view = () => zoom ?? {from: data.start_s ?? 0, until: data.end_s || 1, row: 0, rows: Math.max(data.rows.length, 1)};
   const rowHeight = () => Math.min(stacked ? 60 : 34, Math.max(stacked ? 520 : 440, Math.min(view().rows * 3, 720)) / view().rows);
   const split = () => firstRented > view().row && firstRented < view().row + view().rows;
   const toX = time => box.left + (time - view().from) / (view().until - view().from) * (box.right - box.left);
   const toTime = x => view().from + (x - box.left) / (box.right - box.left) * (view().until - view().from);
   const toY = row => top + (row - view().row) * rowHeight() + (split() && row >= firstRented ? poolGap : 0);
   const toRow = y => view().row + (y - top - (split() && y >= toY(firstRented) ? poolGap : 0)) / rowHeight();
-  const moment = time => duration(time, (view().until - view().from) / 1000);
-  const timeTicks = () => ticks(view().from, view().until, (box.right - box.left) / (zoom ? 130 : 80), "duration");
+  const date = time => new Date(data.origin_ms + Math.round(time * 1000));
+  const moment = time => data.origin_ms ? date(time).toLocaleString("sv") : duration(time, (view().until - view().from) / 1000);
+
+  function timeTicks() {
+    const {from, until} = view(), count = (box.right - box.left) / (from > 0 ? 130 : 90);
+    if (!data.origin_ms) return ticks(from, until, count, "duration");
+    const local = data.origin_ms / 1000 - date(until).getTimezoneOffset() * 60, step = (until - from) / count;
+    const clock = {hour: "2-digit", minute: "2-digit", hourCycle: "h23", ...(step <= 30 && {second: "2-digit"}), ...(step <= 0.5 && {fractionalSecondDigits: 3})};
+    return ticks(from + local, until + local, count, "duration").map(({value}) =>
+      ({value: value - local, label: date(value - local).toLocaleString("en", value % 86400 ? clock : {month: "short", day: "numeric"})}));
+  }
 
   // extent returns the top and height of the bar that begins at index i.
   function extent(i, tall = rowHeight(), y = toY(data.bars[i + ROW])) {
@@ -130,24 +141,29 @@ drover.schedule = (parent, first) => {
     reset.hidden = !zoom;
   }
 
+  // barAt returns the index at which the bar under a point begins, or -1.
+  function barAt(x, y) {
+    const {bars} = data, time = toTime(x), row = Math.floor(toRow(y)), reach = toTime(x + 1) - time;
+    for (let i = 0; i < bars.length && bars[i + FROM] <= time + reach && x >= box.left && y < box.bottom; i += VALUES) {
+      if (bars[i + FROM] + bars[i + LENGTH] < time || row < bars[i + ROW] || row >= bars[i + ROW] + bars[i + ROWS]) continue;
+      const [upper, height] = extent(i);
+      if (y >= upper - 0.5 && y <= upper + height + 0.5) return i;
+    }
+    return -1;
+  }
+
   function explainGantt(x, y) {
     if (y < top) {
       return data.faults.filter(fault => Math.abs(toX(fault.at_s) - x) < 6).slice(0, 8).map(fault => `${fault.label} at ${moment(fault.at_s)}`).join("\n");
     }
-    const {bars, moves} = data, time = toTime(x), row = Math.floor(toRow(y)), reach = toTime(x + 1) - time;
-    if (x < box.left) return data.rows[row]?.label;
-    for (let i = 0; i < bars.length && bars[i + FROM] <= time + reach && y < box.bottom; i += VALUES) {
-      if (bars[i + FROM] + bars[i + LENGTH] < time || row < bars[i + ROW] || row >= bars[i + ROW] + bars[i + ROWS]) continue;
-      const [upper, height] = extent(i);
-      if (y < upper - 0.5 || y > upper + height + 0.5) continue;
-      const task = bars[i + TASK], node = bar => data.nodes[bars[bar * VALUES + NODE]];
-      const lines = [`Task ${data.ids[task]} ${data.names[task]}`,
-        `on ${node(i / VALUES)} from ${moment(bars[i + FROM])}, for ${duration(bars[i + LENGTH])}`];
-      for (let m = 0; m < moves.length; m += 4) {
-        if (moves[m + 2] * VALUES === i) lines.push(`came from ${node(moves[m + 1])}` + (moves[m + 3] ? `, down for ${duration(moves[m + 3] / 1000)}` : ""));
-      }
-      return [...lines, data.ends[bars[i + END]]].join("\n");
+    const {bars, moves} = data, i = barAt(x, y);
+    if (i < 0) return x < box.left ? data.rows[Math.floor(toRow(y))]?.label : "";
+    const task = bars[i + TASK], node = bar => data.nodes[bars[bar * VALUES + NODE]];
+    const lines = [`Task ${data.ids[task]} ${data.names[task]}`, `on ${node(i / VALUES)} from ${moment(bars[i + FROM])}, for ${duration(bars[i + LENGTH])}`];
+    for (let m = 0; m < moves.length; m += 4) {
+      if (moves[m + 2] * VALUES === i) lines.push(`came from ${node(moves[m + 1])}` + (moves[m + 3] ? `, down for ${duration(moves[m + 3] / 1000)}` : ""));
     }
+    return [...lines, data.ends[bars[i + END]]].join("\n");
   }
 
   // meanBusy returns the mean number of busy private and rented nodes in each column.
@@ -211,13 +227,15 @@ drover.schedule = (parent, first) => {
         element.onpointermove = element.onpointerup = element.onpointercancel = null;
         brush.hidden = true;
         const [left, right, upper, lower, rows] = selection(event), row = Math.floor(toRow(upper));
+        const clicked = event.type === "pointerup" && withRows && right - left < 5 ? barAt(...start) : -1;
+        if (clicked >= 0) onTask?.(data.ids[data.bars[clicked + TASK]]);
         if (event.type === "pointercancel" || right - left < 5 || toTime(right) - toTime(left) < data.end_s * 1e-8) return;
         show({...view(), from: toTime(left), until: toTime(right), ...(rows && {row, rows: Math.max(1, Math.round(toRow(lower)) - row)})});
       };
     });
   }
 
-  const key = add(parent, "div", "legend"), hint = add(key, "span", "hint"), reset = add(key, "button", "", "Show all");
+  const key = add(parent, "div", "legend"), swatches = add(key, "span", "swatches"), hint = add(key, "span", "hint"), reset = add(key, "button", "", "Show all");
   const gantt = canvas(parent, "Which task ran on which node, and when", () => Math.round(top + view().rows * rowHeight() + (split() ? poolGap : 0) + axisHeight), drawGantt, explainGantt);
   add(parent, "h3", "", "Busy nodes");
   add(parent, "p", "hint", "Private nodes below, rented ones above. The dashed line is the number of private nodes.");
@@ -233,6 +251,7 @@ drover.schedule = (parent, first) => {
   }
 
   function update(next) {
+    if (next.rows.length < data?.rows.length) zoom = null;
     data = next;
     firstRented = data.rows.filter(row => !row.rented).length;
     stacked = data.rows.some(row => row.lanes > 1);
@@ -240,10 +259,9 @@ drover.schedule = (parent, first) => {
     for (let i = KIND; i < data.bars.length; i += VALUES) present.add(data.bars[i]);
     const entries = kinds.filter((_, kind) => present.has(kind));
     if (data.leases.length) entries.push(["Paid for, idle", "idle"]);
-    key.replaceChildren();
-    legend(key, entries.map(([name, fill]) => [name, colour(fill)]));
-    if (data.faults.length) add(add(key, "span"), "span", "bad", "▼ ").after("Fault");
-    key.append(hint, reset);
+    swatches.replaceChildren();
+    legend(swatches, entries.map(([name, fill]) => [name, colour(fill)]));
+    if (data.faults.length) add(add(swatches, "span"), "span", "bad", "▼ ").after("Fault");
     show(zoom);
   }
   update(first);
