@@ -1,0 +1,136 @@
+//go:build linux && browser
+
+package integration
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+)
+
+// serve starts a command that prints a dashboard's address, and returns both.
+func (c *cluster) serve(args ...string) (*daemon, string) {
+	d := &daemon{c: c, name: args[0], dir: c.path(args[0]), args: args, ready: "http://"}
+	c.daemons = append(c.daemons, d)
+	d.start()
+	return d, regexp.MustCompile(`http://\S+`).FindString(d.log())
+}
+
+func TestDashboardMovesDrainsAndCancels(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	c.addAgent("ash")
+	worker := c.submit("--name", "solve", "--checkpoint", "live", "--", binary, "worker", "--state", "8MiB", "--duration", "1h")
+	c.awaitState(worker, "running")
+	waiter := c.shell(`echo "$DROVER_NODE says" "$0"; sleep 3600`, "--name", markupName, "--env", "SECRET=hunter2")
+	server, url := c.serve("dashboard")
+
+	b := openTab(t, url)
+	b.await("#queue", markupName)
+	contains(t, b.text("#queue"), decode[struct{ Why string }](t, c.run("why", waiter, "--json")).Why)
+	b.await("#nodes", "1 of 1 busy")
+	c.addAgent("birch", "--cores", "2")
+	b.await("#queue", "No task waits")
+	b.await("#nodes", "birch")
+
+	// A bar of the chart leads to its task.
+	eventually(t, "the chart shows the worker", func() bool { return strings.Contains(b.hover(0.9, 0.3), "solve") })
+	b.do(chromedp.MouseClickXY(b.point(gantt, 0.9, 0.3)))
+	b.await("h1", "solve")
+	b.await("#target", "birch")
+	b.click("[data-action=move]")
+	b.await("#notice", "moved to birch")
+	if node := c.status(worker).Node; node != "birch" {
+		t.Errorf("the task is on %s", node)
+	}
+	b.await("#moves", "Pre-copy")
+	contains(t, b.text("#moves"), "ash → birch", "committed", "down for", "Transfer")
+	b.photograph("dashboard-task")
+
+	b.click(".back")
+	b.click(`#nodes a[href="#node/birch"]`)
+	b.click("[data-action=drain]")
+	b.click("dialog .danger")
+	b.await("h1", "draining")
+	eventually(t, "the worker has left", func() bool { return c.status(worker).Node == "ash" })
+	b.photograph("dashboard-node")
+	b.click("[data-action=reopen]")
+	b.await("h1", "ready")
+	if state := c.node("birch").State; state != "ready" {
+		t.Errorf("birch is %s", state)
+	}
+
+	b.click(".back")
+	b.await("#list", "solve")
+	b.photograph("dashboard-small")
+	b.do(chromedp.SendKeys(chromedp.CSS("#search"), "INJECTED"))
+	eventually(t, "the list is filtered", func() bool { return !strings.Contains(b.text("#list"), "solve") })
+	b.click("#list td.name a")
+	b.await("h1", markupName)
+	b.await("#log", "birch says")
+	b.click("[data-action=cancel]")
+	b.click("dialog button")
+	if state := c.status(waiter).State; state != "running" {
+		t.Errorf("the task is %s although the user went back", state)
+	}
+	b.click("[data-action=cancel]")
+	b.click("dialog .danger")
+	b.await("h1", "cancelled")
+	c.awaitState(waiter, "cancelled")
+	b.requireNoMarkup()
+
+	server.stop()
+	b.await("#pulse", "Ended")
+}
+
+func TestDashboardShowsALogAsText(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	c.addAgent("ash")
+	id := c.submit("--", "sh", "-c", `echo "$0"; until [ -e "$1" ]; do sleep 0.1; done; seq 100000`, markupName, c.path("go"))
+	_, url := c.serve("dashboard")
+	b := openTab(t, url+"#task/"+id)
+	b.await("#log", markupName)
+	b.requireNoMarkup()
+	c.write("go", "")
+	b.await("#log", "\n100000")
+	b.await("#cut", "Only its end")
+}
+
+func TestWatchedEmulationAndItsReport(t *testing.T) {
+	t.Parallel()
+	c := emptyCluster(t)
+	scenario := c.write("lab.yaml", `
+policy: fcfs-fr
+private: 1
+public: 1
+workload:
+  speedup: 600
+  state: 1MiB
+  tasks:
+    - {name: short, submit: 0m, runtime: 30m}
+    - {name: long, submit: 1m, runtime: 80m}
+`)
+	// The browser is up first, since the run does not wait for it.
+	b := openTab(t, "about:blank")
+	emulation, url := c.serve("emulate", scenario, "--watch", "--out", "run")
+	b.do(chromedp.Navigate(url))
+	b.await("#title", "at 600 times its speed")
+	b.await("#pulse", "Ended")
+	contains(t, b.text("#list"), "short", "long", "succeeded")
+	contains(t, b.text("#spending"), "public")
+	if !b.painted(gantt, "private") || !b.painted(gantt, "rented") {
+		t.Error("the chart lacks the private or the rented run")
+	}
+	b.photograph("dashboard-watch")
+	if status := emulation.wait(); status != 0 {
+		t.Fatalf("exit status %d", status)
+	}
+
+	b.do(chromedp.Navigate("file://" + c.path("run", "report.html")))
+	b.await("h1", "2 tasks on 1 private node")
+	contains(t, b.hover(0.2, 0.3), "Task 1 short")
+	b.photograph("report-small")
+}
