@@ -47,6 +47,8 @@ type Setting struct {
 	Progress func(string)
 	// LogDir receives the logs of the server and agents if the experiment fails.
 	LogDir string
+	// Watcher may be nil.
+	Watcher Watcher
 }
 
 // cluster is a server and the fleet that its pools lease from.
@@ -55,6 +57,8 @@ type cluster struct {
 	fleet *fleet.Fleet
 	id    string
 	pools []config.Pool
+
+	watcher Watcher
 }
 
 // withCluster starts a server with the pools' minimum of nodes, calls work, and
@@ -78,7 +82,7 @@ func (s Setting) withCluster(ctx context.Context, server config.Server, pools ma
 		}
 	}()
 
-	c := &cluster{fleet: nodes, pools: server.Pools}
+	c := &cluster{fleet: nodes, pools: server.Pools, watcher: s.Watcher}
 	if err = c.startServer(running, server, abort); err == nil {
 		defer c.Close()
 		if err = c.awaitNodes(running, s.Progress); err == nil {

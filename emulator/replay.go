@@ -49,6 +49,11 @@ func workerCommand(program string, c worker.Config) []string {
 func (r *replay) run(ctx context.Context) error {
 	r.origin = time.Now().Add(-r.RealTime(r.Tasks[0].Submit))
 	r.open, r.advanced = map[scheduler.TaskID]time.Duration{}, time.Now()
+	stop, err := r.show(ctx)
+	if err != nil {
+		return err
+	}
+	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return r.submit(ctx) })
 	group.Go(func() error { return r.watch(ctx) })

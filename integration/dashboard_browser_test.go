@@ -22,7 +22,7 @@ func TestDashboardMovesDrainsAndCancels(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	c.addAgent("ash")
-	worker := c.submit("--name", "solve", "--checkpoint", "live", "--", binary, "worker", "--state", "8MiB", "--duration", "1h")
+	worker := c.submit("--name", "solve", "--checkpoint", "live", "--", binary, "worker", "--state", "8388608", "--duration", "1h")
 	c.awaitState(worker, "running")
 	waiter := c.shell(`echo "$DROVER_NODE says" "$0"; sleep 3600`, "--name", markupName, "--env", "SECRET=hunter2")
 	server, url := c.serve("dashboard")

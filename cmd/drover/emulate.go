@@ -57,6 +57,7 @@ runs a built-in scenario of half a minute. Flags override the scenario.`,
 	flags.Var(&f.hold, "hold", "how long thrifty and hold-only may keep a task waiting")
 	flags.Var(&f.state, "state", fmt.Sprintf("the size of each task's state, or a range such as 1MiB..64MiB (default %s)", units.Size(emulator.DefaultState)))
 	flags.Uint64Var(&f.seed, "seed", 1, "draw tasks, sizes and computations from seed `N`")
+	watch := flags.Bool("watch", false, "show the run live in a browser, at an address that is printed")
 	stage := newStage(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -71,6 +72,9 @@ runs a built-in scenario of half a minute. Flags override the scenario.`,
 		setting, err := stage.open()
 		if err != nil {
 			return err
+		}
+		if *watch {
+			setting.Watcher = stage.watch
 		}
 		stage.note(emulation.Notes)
 		result, err := emulation.Run(cmd.Context(), setting)
