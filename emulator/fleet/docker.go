@@ -32,8 +32,9 @@ const (
 const (
 	// Paths in a container.
 	containerProgram = "/drover"
-	containerDir     = "/machine"
-	containerDisk    = "/disk"
+	containerDir     = "/drover-machine"
+	containerShared  = "/drover-shared"
+	containerDisk    = "/drover-disk"
 
 	// engineTimeout bounds a request that is left to finish after an interrupt,
 	// so that what it makes can be found and removed.
@@ -49,14 +50,14 @@ type containers struct {
 	labels map[string]string
 	needs  Needs
 	image  string
-	// user is the image's, and mounts bring drover into one that lacks it.
+	// user is the image's, and mounts are those that all machines have.
 	user     string
 	mounts   []mount.Mount
 	gateway  string
 	launches *semaphore.Weighted
 }
 
-func openContainers(ctx context.Context, home, executable string, options Options) (backend, error) {
+func openContainers(ctx context.Context, home *home, executable string, options Options) (backend, error) {
 	if err := checkStatic(executable); err != nil {
 		return nil, err
 	}
@@ -69,8 +70,9 @@ func openContainers(ctx context.Context, home, executable string, options Option
 		return nil, err
 	}
 	c := &containers{
-		engine: engine, needs: options.Needs, name: filepath.Base(home), launches: semaphore.NewWeighted(launchLimit),
-		labels: map[string]string{ownerLabel: fmt.Sprintf("%d@%s", os.Geteuid(), hostname), fleetLabel: home},
+		engine: engine, needs: options.Needs, name: filepath.Base(home.path), launches: semaphore.NewWeighted(launchLimit),
+		labels: map[string]string{ownerLabel: fmt.Sprintf("%d@%s", os.Geteuid(), hostname), fleetLabel: home.path},
+		mounts: []mount.Mount{{Type: mount.TypeBind, Source: home.shared(), Target: containerShared}},
 	}
 	steady, cancel := uninterrupted(ctx)
 	defer cancel()

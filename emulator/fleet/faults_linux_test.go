@@ -3,6 +3,7 @@ package fleet
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -100,6 +101,11 @@ func testDisks(t *testing.T, kind Kind) {
 	ask[string](p, "Write", [2]string{older, "abc"})
 
 	f.must(p.FillDisk())
+	onHost, onNodes := f.Shared()
+	ask[string](p, "Write", [2]string{onNodes + "/note", "x"})
+	if _, err := os.Stat(onHost + "/note"); err != nil {
+		t.Errorf("the shared directory is not: %v", err)
+	}
 	if err := p.Call("Probe.Write", [2]string{"more", "x"}, nil); err == nil || !strings.Contains(err.Error(), "no space left") {
 		t.Errorf("a write to a full disk: %v", err)
 	}

@@ -139,7 +139,7 @@ func Open(ctx context.Context, options Options) (*Fleet, error) {
 	}
 	f := &Fleet{options: options, home: home, local: local, backend: local, nodes: map[scheduler.NodeID]*node{}}
 	if options.Kind == Docker {
-		if f.backend, err = openContainers(ctx, home.path, local.program(), options); err != nil {
+		if f.backend, err = openContainers(ctx, home, local.program(), options); err != nil {
 			return nil, errors.Join(err, home.remove())
 		}
 	}
@@ -152,6 +152,16 @@ func Open(ctx context.Context, options Options) (*Fleet, error) {
 
 // Dir returns a private directory that goes with the fleet.
 func (f *Fleet) Dir() string { return f.home.path }
+
+// Shared returns the two paths of a directory that all nodes can write, and that
+// no fault touches. Only this host may make directories in it, or it could not
+// remove what a container's user has left.
+func (f *Fleet) Shared() (onHost, onNodes string) {
+	if f.options.Kind == Docker {
+		return f.home.shared(), containerShared
+	}
+	return f.home.shared(), f.home.shared()
+}
 
 // Program returns the path of drover on the nodes.
 func (f *Fleet) Program() string { return f.backend.program() }

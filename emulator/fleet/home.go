@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,7 +35,7 @@ func makeHome(parent string) (*home, error) {
 		}
 		h, err := claim(path)
 		if err == nil {
-			if err = os.Mkdir(h.machines(), 0o700); err == nil {
+			if err = cmp.Or(os.Mkdir(h.machines(), 0o700), os.Mkdir(h.shared(), 0o700), os.Chmod(h.shared(), 0o777)); err == nil {
 				return h, nil
 			}
 			h.lock.Close()
@@ -90,6 +91,9 @@ func abandoned(path string) bool {
 }
 
 func (h *home) machines() string { return filepath.Join(h.path, "machines") }
+
+// shared is open to any user of a container. On this host, its parent keeps others out.
+func (h *home) shared() string { return filepath.Join(h.path, "shared") }
 
 func (h *home) remove() error {
 	defer h.lock.Close()

@@ -39,7 +39,7 @@ func (c *containers) adoptImage(ctx context.Context, name, executable string) er
 	} else if err != nil {
 		return err
 	}
-	c.image, c.mounts = image.ID, []mount.Mount{{Type: mount.TypeBind, Source: executable, Target: containerProgram, ReadOnly: true}}
+	c.image, c.mounts = image.ID, append(c.mounts, mount.Mount{Type: mount.TypeBind, Source: executable, Target: containerProgram, ReadOnly: true})
 	if image.Config != nil {
 		c.user = image.Config.User
 	}
