@@ -39,6 +39,9 @@ type Entry struct {
 	// Parameters is filled in by List, with those that Use asks for.
 	Parameters []Parameter `json:"parameters,omitempty"`
 
+	// Refines names a policy of the same role that this one includes, and may be joined with.
+	Refines string `json:"refines,omitempty"`
+
 	// Use puts the policy in its role.
 	Use func(*Setup) `json:"-"`
 }
@@ -125,7 +128,9 @@ func parse(name string) ([]choice, error) {
 			return nil, fmt.Errorf("unknown policy %q; use %s, or join several with +", words[0], names())
 		}
 		c := choice{table[i], map[string]string{}}
-		if rival := slices.IndexFunc(choices, func(other choice) bool { return other.Role == c.Role }); rival >= 0 {
+		if rival := slices.IndexFunc(choices, func(other choice) bool {
+			return other.Role == c.Role && other.Refines != c.Name && c.Refines != other.Name
+		}); rival >= 0 {
 			return nil, fmt.Errorf("the policies %s and %s both have the role %s; keep one", choices[rival].Name, c.Name, c.Role)
 		}
 		for _, word := range words[1:] {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/drover-sched/drover/scheduler"
@@ -57,6 +58,12 @@ func (s *Setup) Float(name string, otherwise, least, most float64, summary strin
 // Text returns a parameter as it was written.
 func (s *Setup) Text(name, otherwise, summary string) string {
 	return parameter(s, name, otherwise, summary, "", func(text string) (string, bool) { return text, true })
+}
+
+// Choice returns a parameter that is one of some words, by default the first.
+func (s *Setup) Choice(name, summary string, words ...string) string {
+	want := strings.Join(words, " or ")
+	return parameter(s, name, words[0], summary+": "+want, want, func(text string) (string, bool) { return text, slices.Contains(words, text) })
 }
 
 // Fail makes New return an error.

@@ -9,4 +9,11 @@ var table = []Entry{
 	{Name: "hold-only", Role: Order, Use: useHoldOnly, Summary: "fcfs that keeps a task waiting for up to the hold before it rents"},
 
 	{Name: "first-fit", Role: Place, Use: useFirstFit, Summary: "take the lowest-numbered nodes that have room"},
+
+	{Name: "book", Role: Admit, Use: useBook, Summary: "when tasks have deadlines: book each a time on an own host, and say at once if none will do"},
+	{Name: "reactive", Role: Admit, Refines: "book", Use: useReactive, Summary: "book that accepts more, by moving a booking that has time to spare"},
+	{Name: "preventive", Role: Rebalance, Use: usePreventive, Summary: "book that closes the calendar's gaps now and then; of use mainly beside reactive"},
+	{Name: "trust", Role: Health, Use: useTrust, Summary: "book for hosts that run slower than predicted: lengthen their bookings by as much"},
+
+	{Name: "p2p", Role: Forward, Use: useP2P, Summary: "when peer clusters have idle hosts: send them what cannot start here"},
 }
