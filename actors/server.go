@@ -19,6 +19,7 @@ import (
 	"github.com/drover-sched/drover/actors/client"
 	"github.com/drover-sched/drover/actors/config"
 	"github.com/drover-sched/drover/actors/credential"
+	"github.com/drover-sched/drover/actors/forward"
 	"github.com/drover-sched/drover/actors/gossip"
 	"github.com/drover-sched/drover/actors/journal"
 	"github.com/drover-sched/drover/actors/provider"
@@ -55,6 +56,7 @@ type server struct {
 	address   api.Server
 	published []string // the addresses in the key files
 	providers map[scheduler.PoolID]poolProvider
+	peers     map[scheduler.ClusterID]*forward.Peer
 
 	ledger    *ledger
 	journal   *journal.Journal
@@ -62,6 +64,7 @@ type server struct {
 	wire      *wire.System
 	members   *gossip.Gossip
 	scheduler mailbox
+	routes    *api.Routes
 
 	leading  atomic.Pointer[journal.Term]
 	ready    chan struct{}
@@ -94,7 +97,7 @@ func RunServer(ctx context.Context, options ServerOptions) error {
 func (s *server) onClose(closer func()) { s.closers = append(s.closers, closer) }
 
 func (s *server) newPolicy() (scheduler.Policy, error) {
-	return policy.New(s.Config.Policy, policy.Options{Hold: s.Config.Hold.Std()})
+	return policy.New(s.Config.Policy, policy.Options{Hold: s.Config.Hold.Std(), Seed: s.Config.Seed, Speedup: s.Config.Speedup})
 }
 
 func (s *server) ticket(run scheduler.RunID) scheduler.Ticket {
@@ -147,6 +150,9 @@ func (s *server) start(ctx context.Context) error {
 	if err := s.openProviders(); err != nil {
 		return err
 	}
+	if err := s.openPeers(); err != nil {
+		return err
+	}
 	if err := s.startActors(at); err != nil {
 		return err
 	}
@@ -157,6 +163,7 @@ func (s *server) start(ctx context.Context) error {
 		return err
 	}
 	s.serve(apiListener)
+	s.startForwarding(ctx)
 	go s.enlist(ctx)
 	return nil
 }
@@ -216,8 +223,9 @@ func (s *server) startActors(at endpoint) (err error) {
 func (s *server) serve(listener net.Listener) {
 	secure := s.key.ListenTLS(credential.Server, credential.Node, credential.User)
 	secure.NextProtos = []string{"h2", "http/1.1"}
+	s.routes = api.New(api.Config{Cluster: s, Archive: s.archive, Key: s.key, GetAbroad: s.getAbroad, Logger: s.Logger})
 	web := &http.Server{
-		Handler:           api.New(api.Config{Cluster: s, Archive: s.archive, Key: s.key, Logger: s.Logger}),
+		Handler:           s.routes,
 		ReadHeaderTimeout: 30 * time.Second,
 		HTTP2:             &http.HTTP2Config{SendPingTimeout: time.Minute},
 		ErrorLog:          slog.NewLogLogger(s.Logger.Handler(), slog.LevelDebug),

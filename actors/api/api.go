@@ -55,8 +55,10 @@ type Config struct {
 	Cluster Cluster
 	Archive *archive.Archive
 	// Key is the server's own.
-	Key    *credential.Key
-	Logger *slog.Logger
+	Key *credential.Key
+	// GetAbroad is needed only where tasks are forwarded.
+	GetAbroad PeerGetter
+	Logger    *slog.Logger
 }
 
 type service struct {
@@ -67,8 +69,14 @@ type service struct {
 // A route returns an error only if it has not begun its answer.
 type route func(w http.ResponseWriter, r *http.Request) error
 
+// Routes serves the API.
+type Routes struct {
+	http.Handler
+	*service
+}
+
 // New returns the routes. They must be served over the key's mutual TLS.
-func New(config Config) http.Handler {
+func New(config Config) *Routes {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	s := &service{Config: config, peers: NewCaller(config.Key)}
 	mux := http.NewServeMux()
@@ -85,14 +93,15 @@ func New(config Config) http.Handler {
 	user("GET", "/tasks/{id}/wait", s.wait)
 	user("POST", "/tasks/{id}/cancel", s.cancel)
 	user("POST", "/tasks/{id}/move", s.move)
-	user("GET", "/tasks/{id}/log", s.log)
-	user("GET", "/tasks/{id}/log/{position}", s.followLog)
-	user("GET", "/tasks/{id}/results", s.results)
+	user("GET", "/tasks/{id}/log", s.orAbroad(s.log))
+	user("GET", "/tasks/{id}/log/{position}", s.orAbroad(s.followLog))
+	user("GET", "/tasks/{id}/results", s.orAbroad(s.results))
 	user("GET", "/inputs/{digest}", s.hasInputs)
 	user("PUT", "/inputs/{digest}", s.putInputs)
 	user("GET", "/nodes", s.nodes)
 	user("POST", "/nodes/{name}/drain", s.drain)
 	user("DELETE", "/nodes/{name}/drain", s.drain)
+	user("GET", "/room", s.room)
 	user("GET", "/pools", s.pools)
 	user("GET", "/history", s.history)
 	user("GET", "/metrics", s.metrics())
@@ -112,7 +121,7 @@ func New(config Config) http.Handler {
 		s.fail(w, r, refuse(http.StatusNotImplemented, "this server speaks API %s and has no route %s %.100q; use the same release of drover on both sides",
 			Version[1:], r.Method, r.URL.Path))
 	})
-	return mux
+	return &Routes{mux, s}
 }
 
 func (s *service) admit(serve route, roles []credential.Role) http.HandlerFunc {

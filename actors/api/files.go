@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"net/http"
 	"time"
@@ -27,6 +28,25 @@ func (s *service) inputs(ctx context.Context, digest string) (archive.Item, erro
 		}
 	}
 	return "", refuse(http.StatusNotFound, "no server has inputs with the digest %.64q; upload them and submit again", digest)
+}
+
+// CopyInputs writes the inputs with a digest.
+func (s *service) CopyInputs(ctx context.Context, digest string, w io.Writer) error {
+	item, err := s.inputs(ctx, digest)
+	if err != nil {
+		return err
+	}
+	return s.copyItem(w, item)
+}
+
+func (s *service) copyItem(w io.Writer, item archive.Item) error {
+	file, err := s.Archive.Get(item)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(w, file)
+	return err
 }
 
 // hasInputs spares a user the upload of what the cluster has already.

@@ -53,6 +53,9 @@ func (s *service) logOf(id scheduler.TaskID) (taskLog, error) {
 		if err != nil {
 			return log, err
 		}
+		if t.Away != nil && t.Away.Remote != 0 {
+			return log, errForwarded
+		}
 		for _, p := range t.Log {
 			part := logPart{run: scheduler.RunID{Task: id, Epoch: p.Epoch}, limit: math.MaxInt64}
 			if p.Cut {

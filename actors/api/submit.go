@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -72,18 +73,37 @@ func (s *service) submit(w http.ResponseWriter, r *http.Request) error {
 		return badRequest(err)
 	}
 	var impossible string
-	s.Cluster.View(func(state *scheduler.State) { impossible = state.Impossible(&sub.Spec) })
+	var known scheduler.TaskID
+	s.Cluster.View(func(state *scheduler.State) {
+		impossible, known = state.Impossible(&sub.Spec), state.Arrived(&sub.Spec)
+	})
+	if known != 0 {
+		return reply(w, Receipt{known}, nil)
+	}
 	if impossible != "" && !sub.QueueAnyway {
 		return refuse(http.StatusUnprocessableEntity, "no node can run the task: %s, or submit it with --queue-anyway", impossible)
 	}
 	if digest := sub.Spec.Inputs; digest != "" {
-		if _, err := s.inputs(r.Context(), digest); err != nil {
+		item, err := s.inputs(r.Context(), digest)
+		if err != nil {
 			return err
 		}
+		sub.Spec.InputBytes = s.Archive.Size(item)
 	}
 	event := &scheduler.Submit{Spec: &sub.Spec, Array: sub.Array}
 	if err := s.Cluster.Do(r.Context(), event); err != nil {
 		return err
 	}
-	return reply(w, Receipt{event.ID}, refused(event.Err, http.StatusBadRequest))
+	return reply(w, Receipt{event.ID}, cmp.Or(refused(event.Err, http.StatusBadRequest), s.rejection(event.ID)))
+}
+
+// rejection tells a user at once if the policy has turned away all that was submitted.
+func (s *service) rejection(id scheduler.TaskID) (err error) {
+	s.Cluster.View(func(state *scheduler.State) {
+		tasks := state.Named(id)
+		if len(tasks) > 0 && !slices.ContainsFunc(tasks, func(t *scheduler.Task) bool { return t.End == nil || t.End.Outcome != scheduler.Rejected }) {
+			err = refuse(http.StatusUnprocessableEntity, "task %d is rejected: %s", id, tasks[0].End.Why)
+		}
+	})
+	return err
 }

@@ -75,6 +75,9 @@ func describe(t *scheduler.Task, now scheduler.Time) Task {
 		if t.End.Exit != nil {
 			task.ExitCode = new(t.End.Exit.Code)
 		}
+	case t.Away != nil:
+		task.Node = NodeAt(t.Away.Peer, "")
+		task.Waited += max(now.Sub(t.QueuedAt), 0)
 	case t.Run != nil:
 		task.Node = t.Run.Node.ID
 	default:
@@ -152,6 +155,7 @@ func (s *service) status(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	status, err := view(s.Cluster, func(state *scheduler.State) (Task, error) { return statusOf(state, id) })
+	s.completeStatus(r.Context(), &status)
 	return reply(w, status, err)
 }
 

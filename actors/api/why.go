@@ -55,6 +55,7 @@ func (s *service) why(w http.ResponseWriter, r *http.Request) error {
 	})
 	if err == nil && why.Tasks == nil {
 		why.Moves = s.movesOf(id)
+		s.completeWhy(r.Context(), &why)
 	}
 	return reply(w, why, err)
 }

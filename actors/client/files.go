@@ -52,16 +52,21 @@ func (b *bounded) Write(p []byte) (int, error) {
 
 // Upload sends inputs, unless the cluster has them.
 func (c *Client) Upload(ctx context.Context, inputs *Inputs) error {
-	path := "/inputs/" + inputs.Digest
+	return c.UploadPacked(ctx, inputs.Digest, func(w io.Writer) error {
+		_, err := files.Pack(ctx, w, inputs.paths, inputs.keep)
+		return err
+	})
+}
+
+// UploadPacked is Upload for inputs that write puts out as files.Pack would.
+func (c *Client) UploadPacked(ctx context.Context, digest string, write func(io.Writer) error) error {
+	path := "/inputs/" + digest
 	return c.try(ctx, repeatable, func(server string) error {
 		err := c.caller.Call(ctx, server, api.Request{Method: http.MethodGet, Path: path}, nil)
 		if api.StatusOf(err) != http.StatusNotFound {
 			return err
 		}
-		return c.caller.Call(ctx, server, api.Request{Method: http.MethodPut, Path: path, Stream: func(w io.Writer) error {
-			_, err := files.Pack(ctx, w, inputs.paths, inputs.keep)
-			return err
-		}}, nil)
+		return c.caller.Call(ctx, server, api.Request{Method: http.MethodPut, Path: path, Stream: write}, nil)
 	})
 }
 

@@ -3,8 +3,10 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/drover-sched/drover/internal/units"
@@ -24,6 +26,10 @@ type Server struct {
 	// Retention is how long a finished task, its log and its results are kept.
 	Retention units.Duration `yaml:"retention,omitempty"`
 	Pools     []Pool         `yaml:"pools,omitempty"`
+	Peers     []Peer         `yaml:"peers,omitempty"`
+	// Seed feeds a policy's random choices, and Speedup divides its durations, as in an emulation.
+	Seed    uint64  `yaml:"seed,omitempty"`
+	Speedup float64 `yaml:"speedup,omitempty"`
 }
 
 // Default returns the configuration of a server that has no file.
@@ -40,6 +46,11 @@ func Load(path string) (Server, error) {
 	if err := server.Validate(); err != nil {
 		return Server{}, fmt.Errorf("%s: %w", path, err)
 	}
+	for i, peer := range server.Peers {
+		if !filepath.IsAbs(peer.Key) {
+			server.Peers[i].Key = filepath.Join(filepath.Dir(path), peer.Key)
+		}
+	}
 	return server, nil
 }
 
@@ -51,7 +62,10 @@ func (s Server) Validate() error {
 	if s.Retention == 0 {
 		return errors.New("a retention of 0 would drop results at once; use a time such as 720h")
 	}
-	return ValidatePools(s.Pools)
+	if !(s.Speedup >= 0 && s.Speedup <= 1e9) {
+		return fmt.Errorf("a speed-up of %g is out of range; leave it out on a real cluster", s.Speedup)
+	}
+	return cmp.Or(ValidatePools(s.Pools), validatePeers(s.Peers))
 }
 
 // PoolSpecs returns every pool, the private one too if the file leaves it out.

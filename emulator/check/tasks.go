@@ -20,6 +20,7 @@ type task struct {
 	checkpoints             []checkpoint // those it may continue from, oldest first
 	outcome                 scheduler.Outcome
 	forgotten               bool
+	away                    bool // a peer cluster owns it
 }
 
 type run struct {
@@ -104,6 +105,12 @@ func (b *books) enterTask(t *task, record scheduler.Record) {
 		if r := b.owner(t, c.RunID, "interruption"); r != nil {
 			b.interrupt(t, r, c.Cause)
 		}
+	case *scheduler.Forwarded:
+		if t.away = true; t.owner != nil {
+			b.flag(DoubleRun, t.id, t.owner.node, "task %d is forwarded while it runs on %s", t.id, t.owner.node)
+		}
+	case *scheduler.Returned:
+		t.away = false
 	case *scheduler.Reclaimed:
 		b.reclaim(t, c.RunID)
 	case *scheduler.Finished:
@@ -148,6 +155,9 @@ func (b *books) newRun(t *task, id scheduler.RunID, place scheduler.Placement) *
 		b.flag(BrokenHistory, t.id, "", "run %s is placed on no node", id)
 	} else {
 		r.node = place.Lead()
+	}
+	if t.away {
+		b.flag(DoubleRun, t.id, r.node, "task %d gets a run on %s while a peer cluster has it", t.id, r.node)
 	}
 	if id.Epoch <= t.lastEpoch {
 		b.flag(ReusedEpoch, t.id, r.node, "task %d gets epoch %d after epoch %d", t.id, id.Epoch, t.lastEpoch)
@@ -204,7 +214,7 @@ func (b *books) finish(t *task, c *scheduler.Finished) {
 		return
 	case t.incoming != nil:
 		b.flag(StaleResult, t.id, c.Node, "task %d has %s while %s may have taken it over", t.id, c.Outcome, t.incoming.node)
-	case c.Epoch == 0 && t.owner == nil && c.Outcome != scheduler.Succeeded:
+	case c.Epoch == 0 && t.owner == nil && (t.away || c.Outcome != scheduler.Succeeded):
 		// It ended in the queue. A copy that waits on a lost node may run on, harmlessly.
 		t.outcome, t.frozen = c.Outcome, nil
 		return

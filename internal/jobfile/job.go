@@ -39,6 +39,9 @@ type Job struct {
 	Priority     Number         `yaml:"priority"`
 	Time         units.Duration `yaml:"time"`
 	Estimate     units.Duration `yaml:"estimate"`
+	Application  string         `yaml:"application"`
+	NotBefore    units.Duration `yaml:"not_before"`
+	Deadline     units.Duration `yaml:"deadline"`
 	Retries      Number         `yaml:"retries"`
 	After        Numbers        `yaml:"after"`
 	SuccessCodes Numbers        `yaml:"success_codes"`
@@ -122,6 +125,7 @@ func (j *Job) Submission() (sub api.Submission, err error) {
 		Name: j.Name, Command: j.Command, Outputs: j.Outputs,
 		Needs: scheduler.Resources{Cores: int(j.Cores), Memory: int64(j.Memory), GPUs: int(j.GPUs)}, Span: j.Span,
 		Priority: int(j.Priority), TimeLimit: j.Time.Std(), Estimate: j.Estimate.Std(), Retries: int(j.Retries), SuccessCodes: j.SuccessCodes,
+		Application: j.Application, NotBefore: j.NotBefore.Std(), Deadline: j.Deadline.Std(),
 		Mode: scheduler.Mode(j.Checkpoint), Every: j.Every.Std(), StateBytes: int64(j.State), StopSignal: j.StopSignal, Grace: j.Grace.Std(),
 		ResumeCommand: j.Resume, CheckpointCodes: j.CheckpointCodes, AtomicFiles: j.AtomicFiles, OnNodeLoss: scheduler.Recovery(j.OnNodeLoss),
 	}}
