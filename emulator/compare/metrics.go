@@ -43,6 +43,7 @@ var Metrics = []Metric{
 	{Name: "moves", Summary: "moves that took place", Of: func(r *Run) float64 { return float64(r.Moves) }},
 
 	{Name: "completed_pct", Summary: "share of the tasks that succeeded", Of: func(r *Run) float64 { return r.percent(r.Completed) }},
+	{Name: "overrun_pct", Summary: "share of the booked tasks that ran for longer than their booking", Detailed: true, Of: overrunShare},
 	{Name: "rejected_pct", Summary: "share of the tasks that a policy turned away", Of: func(r *Run) float64 { return r.percent(total(r.Rejected)) }},
 }
 

@@ -97,6 +97,7 @@ type Group struct {
 	Pools    []scheduler.PoolID `yaml:"pools"`
 	// Pinned tasks take no checkpoints, and so never move.
 	Pinned    bool `yaml:"pinned"`
+	Booking   `yaml:",inline"`
 	Footprint `yaml:",inline"`
 	Recovery  `yaml:",inline"`
 }

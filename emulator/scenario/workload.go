@@ -28,6 +28,8 @@ type Task struct {
 	StateBytes int64
 	// Span says that it is wider than a node.
 	Span bool
+	// Window is nil for a task that may run at any time.
+	Window *Window
 	*Profile
 }
 
@@ -49,6 +51,7 @@ func (t *Task) Spec(speedup float64) *scheduler.Spec {
 		Estimate: faster(t.Estimate, speedup), StateBytes: t.StateBytes, Mode: t.Mode,
 	}
 	t.Recovery.apply(spec, speedup)
+	t.Window.apply(spec, speedup)
 	spec.SetDefaults()
 	return spec
 }
@@ -105,7 +108,7 @@ func (g Group) validate() error {
 	case g.Submit.Std().Hours()+float64(g.Count)*g.Gap.Std().Hours()+max(g.Runtime.most(), g.Estimate.most()).Std().Hours() > maxTime.Hours():
 		return errors.New("it would last for more than 50 years; check its units")
 	}
-	return g.Footprint.validate()
+	return cmp.Or(g.Footprint.validate(), g.Booking.validate(g))
 }
 
 // load fills in the experiment's tasks.
@@ -202,7 +205,7 @@ func (g *Group) draw(common Footprint, random *rand.Rand) Task {
 	case g.RuntimeFactor.Low > 0:
 		job.Runtime = stretch(job.Estimate, g.RuntimeFactor.draw(random))
 	}
-	return Task{Task: job, StateBytes: int64(cmp.Or(g.State, common.State).draw(random))}
+	return Task{Task: job, StateBytes: int64(cmp.Or(g.State, common.State).draw(random)), Window: g.window(job.Estimate, random)}
 }
 
 // stretch multiplies a time, and keeps it above 0 and within the limit.

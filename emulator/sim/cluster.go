@@ -56,6 +56,8 @@ func (s *simulation) react(change scheduler.Change) {
 		s.job(c.Task).core = state.Task(c.Task)
 	case *scheduler.Assigned:
 		s.obey(s.job(c.Task))
+	case *scheduler.Booked:
+		s.patience = max(s.patience, c.End.Sub(s.now))
 	case *scheduler.MoveGranted:
 		s.obey(s.job(c.Task))
 	case *scheduler.ParkOrdered:

@@ -107,6 +107,9 @@ func checkRun(e scenario.Experiment, result sim.Result, rows *account.Account) e
 		}
 		counted += count
 	}
+	for _, count := range result.Rejected {
+		counted += count
+	}
 	if counted != len(e.Tasks) {
 		return fmt.Errorf("%d of %d tasks are accounted for", counted, len(e.Tasks))
 	}
