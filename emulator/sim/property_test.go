@@ -136,7 +136,7 @@ func checkRun(e scenario.Experiment, result sim.Result, rows *account.Account) e
 		}
 	}
 	for _, task := range rows.Tasks() {
-		if task.Finish != account.Never && worked[task.ID] < task.Runtime-1e-3 {
+		if task.Outcome == string(scheduler.Succeeded) && worked[task.ID] < task.Runtime-1e-3 {
 			return fmt.Errorf("task %d of %g s was done after %g s of work", task.ID, task.Runtime, worked[task.ID])
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/drover-sched/drover/emulator/account"
@@ -153,7 +154,7 @@ func (s *simulation) turnAway(end *scheduler.Finished) {
 	if s.rejected == nil {
 		s.rejected = map[string]int{}
 	}
-	why := end.Why
+	why, _, _ := strings.Cut(end.Why, ";") // what follows is particular to the task
 	if end.Outcome == scheduler.Cancelled {
 		why = "a task that had to succeed first did not"
 	}
