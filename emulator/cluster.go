@@ -3,29 +3,30 @@
 package emulator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/drover-sched/drover/actors/client"
 	"github.com/drover-sched/drover/actors/config"
-	"github.com/drover-sched/drover/actors/credential"
 	"github.com/drover-sched/drover/actors/provider"
 	"github.com/drover-sched/drover/actors/provider/socket"
+	"github.com/drover-sched/drover/emulator/chaos"
 	"github.com/drover-sched/drover/emulator/fleet"
+	"github.com/drover-sched/drover/emulator/scenario"
 	"github.com/drover-sched/drover/internal/units"
 	"github.com/drover-sched/drover/scheduler"
 )
 
 const (
-	// Lease is that of an emulated node whose pool names none.
-	Lease = 3 * time.Second
+	// Lease is that of an emulated node whose scenario and pool name none.
+	Lease = scenario.DefaultLease
 	// MaxNodes is the most agents that one host is asked to carry.
 	MaxNodes = 256
 
@@ -49,6 +50,9 @@ type Setting struct {
 	LogDir string
 	// Watcher may be nil.
 	Watcher Watcher
+
+	// trial gives the lease, the number of servers and the faults. It may be zero.
+	trial scenario.Experiment
 }
 
 // cluster is a server and the fleet that its pools lease from.
@@ -58,6 +62,9 @@ type cluster struct {
 	id    string
 	pools []config.Pool
 
+	trial   scenario.Experiment
+	servers []chaos.Server
+	warning string // of what the fleet cannot do
 	watcher Watcher
 }
 
@@ -68,7 +75,7 @@ func (s Setting) withCluster(ctx context.Context, server config.Server, pools ma
 	running, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	s.Progress(fmt.Sprintf("starting the %s fleet", s.Fleet))
-	nodes, err := fleet.Open(running, fleet.Options{Kind: s.Fleet, Pools: pools, Crashed: abort})
+	nodes, warning, err := s.openFleet(running, fleet.Options{Kind: s.Fleet, Pools: pools, Crashed: abort})
 	if err != nil {
 		return err
 	}
@@ -82,7 +89,7 @@ func (s Setting) withCluster(ctx context.Context, server config.Server, pools ma
 		}
 	}()
 
-	c := &cluster{fleet: nodes, pools: server.Pools, watcher: s.Watcher}
+	c := &cluster{fleet: nodes, pools: server.Pools, trial: s.trial, warning: warning, watcher: s.Watcher}
 	if err = c.startServer(running, server, abort); err == nil {
 		defer c.Close()
 		if err = c.awaitNodes(running, s.Progress); err == nil {
@@ -106,16 +113,10 @@ func (c *cluster) startServer(ctx context.Context, server config.Server, abort f
 	if err != nil {
 		return err
 	}
-	go func() {
-		if err := socket.Serve(ctx, listener, c.fleet.Pool); err != nil {
-			abort(err)
-		}
-	}()
-
-	server.Lease, server.Pools = units.Duration(Lease), slices.Clone(server.Pools)
+	server.Lease, server.Pools = units.Duration(cmp.Or(c.trial.Lease, Lease)), slices.Clone(server.Pools)
 	for i := range server.Pools {
 		// An owned pool with no nodes must not lease any: a max of 0 sets no limit.
-		if pool := &server.Pools[i]; pool.Rented() || pool.Min > 0 {
+		if pool := &server.Pools[i]; pool.Rented() || (pool.Min > 0 && !c.ownsByHand(*pool)) {
 			pool.Provider = &config.Provider{Kind: "socket", Socket: fleetSocket}
 		} else {
 			pool.Provider = nil
@@ -128,29 +129,16 @@ func (c *cluster) startServer(ctx context.Context, server config.Server, abort f
 	if err := os.WriteFile(filepath.Join(c.fleet.Dir(), configFile), text, 0o600); err != nil {
 		return err
 	}
-	dir := filepath.Join(c.fleet.Dir(), serverDir)
-	machine, err := c.fleet.Run("server", []string{"server", "--dir", dir, "--config", configFile})
-	if err != nil {
+	if err := c.startServers(ctx, max(c.trial.Servers, 1)); err != nil {
 		return err
 	}
-	for began := time.Now(); !strings.Contains(machine.Log(), "server ready"); {
-		if time.Since(began) > patience {
-			return fmt.Errorf("the server is not ready after %s", patience)
+	// Nodes come only now, so that they know of every server from the start.
+	go func() {
+		if err := socket.Serve(ctx, listener, c.fleet.Pool); err != nil {
+			abort(err)
 		}
-		if err := sleep(ctx, pollEvery/10); err != nil {
-			return err
-		}
-	}
-	key, err := credential.Load(filepath.Join(dir, credential.User.FileName()))
-	if err != nil {
-		return err
-	}
-	address, err := machine.Reach(key.Servers[0])
-	if err != nil {
-		return err
-	}
-	c.Client, c.id = client.New(key.WithServers([]string{address})), key.Cluster
-	return nil
+	}()
+	return c.startOwned(ctx)
 }
 
 // standing returns how many VMs a pool holds when there is no work.
@@ -246,6 +234,9 @@ func (c *cluster) awaitRelease(ctx context.Context) error {
 // vms lists the VMs that really exist, whatever the server thinks.
 func (c *cluster) vms(ctx context.Context) (all []scheduler.NodeID, err error) {
 	for _, pool := range c.pools {
+		if c.ownsByHand(pool) {
+			continue
+		}
 		names, err := c.fleet.Pool(provider.Scope{Cluster: c.id, Pool: pool.Name}).List(ctx)
 		if err != nil {
 			return nil, err

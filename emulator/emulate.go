@@ -2,9 +2,11 @@ package emulator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/drover-sched/drover/emulator/account"
+	"github.com/drover-sched/drover/emulator/chaos"
 	"github.com/drover-sched/drover/emulator/check"
 	"github.com/drover-sched/drover/emulator/fleet"
 	"github.com/drover-sched/drover/emulator/rundir"
@@ -19,6 +21,8 @@ type Result struct {
 	Fleet   fleet.Kind `json:"fleet"`
 	Speedup float64    `json:"speedup"`
 	Faults  int        `json:"faults"`
+	// Expectations decide whether the run has passed.
+	Expectations chaos.Expectations `json:"expectations"`
 
 	Downtime account.Percentiles `json:"downtime_ms"`
 	Total    account.Percentiles `json:"total_ms"`
@@ -37,21 +41,37 @@ type Result struct {
 	Run      rundir.Run `json:"-"`
 }
 
+// Err returns nil if every expectation has held.
+func (r *Result) Err() error { return r.Expectations.Err() }
+
 // Run replays the workload as real workers, and judges the outcome. A wrong
-// result or a violation is no error: see the Verdict.
+// result or a violation is no error: see [Result.Err].
 func (em *Emulation) Run(ctx context.Context, setting Setting) (*Result, error) {
 	r := &replay{Emulation: em, progress: setting.Progress}
 	result := &Result{Fleet: setting.Fleet, Speedup: em.Speedup}
 	server, pools := em.server()
+	setting.trial = em.Experiment
 	err := setting.withCluster(ctx, server, pools, func(ctx context.Context, c *cluster) (err error) {
 		r.cluster = c
-		if err := r.run(ctx); err != nil {
+		if c.warning != "" {
+			result.Warnings = append(result.Warnings, c.warning)
+		}
+		stall := r.run(ctx)
+		if errors.Is(stall, errStalled) {
+			result.Warnings = append(result.Warnings, stall.Error())
+		} else if stall != nil {
+			return stall
+		}
+		if result.Run, result.Verdict, err = r.judge(ctx, stall == nil); err != nil {
 			return err
 		}
-		if result.Run, result.Verdict, err = r.judge(ctx); err == nil && result.Err() != nil {
+		result.Faults, result.Expectations = len(result.Run.Faults), chaos.Judge(em.Expect, chaos.Facts{
+			Evidence: result.Run.Evidence, Moves: result.Run.Account.Moves(), WrongOutputs: result.wrongOutputs, Misses: r.faults.Misses(),
+		})
+		if result.Err() != nil {
 			_ = c.fleet.SaveLogs(setting.LogDir) // the verdict matters more than its logs
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -62,19 +82,24 @@ func (em *Emulation) Run(ctx context.Context, setting Setting) (*Result, error) 
 
 // judge gathers the evidence of a run that has ended. Nothing of this is done
 // sooner, since it would take time from the workers.
-func (r *replay) judge(ctx context.Context) (run rundir.Run, verdict Verdict, err error) {
+func (r *replay) judge(ctx context.Context, complete bool) (run rundir.Run, verdict Verdict, err error) {
 	r.progress("waiting for the pools to release their VMs")
-	if err := r.cluster.awaitRelease(ctx); err != nil {
-		return run, verdict, err
+	if complete {
+		if err := r.cluster.awaitRelease(ctx); err != nil {
+			return run, verdict, err
+		}
 	}
 	if err := r.catchUp(ctx); err != nil {
 		return run, verdict, err
 	}
 	run = rundir.Run{
-		Command: "emulate", Evidence: check.Evidence{History: r.history, Complete: true, Acknowledged: r.ids},
+		Command: "emulate", Evidence: check.Evidence{History: r.history, Complete: complete, Acknowledged: r.ids, Faults: r.faults.List()},
 		Account: account.Of(r.history, r.AccountOptions(scheduler.At(r.origin), r.Speedup)),
 	}
 	if run.ProviderVMs, err = r.cluster.vms(ctx); err != nil {
+		return run, verdict, err
+	}
+	if run.Stints, err = r.witnessed(); err != nil {
 		return run, verdict, err
 	}
 	tasks := make([]workerTask, len(r.ids))
@@ -86,7 +111,7 @@ func (r *replay) judge(ctx context.Context) (run rundir.Run, verdict Verdict, er
 		}
 	}
 	r.progress("computing the results of unmoved runs")
-	verdict, err = judge(ctx, &run, tasks, true)
+	verdict, err = judge(ctx, &run, tasks, r.witness == "")
 	return run, verdict, err
 }
 

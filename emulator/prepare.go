@@ -55,7 +55,9 @@ func Prepare(ctx context.Context, e scenario.Experiment) (*Emulation, error) {
 	}
 	move := rehearsedMove.Seconds() + float64(largest)/min(cmp.Or(float64(e.Link), rehearsedRate), rehearsedRate)
 	var memory memoryUse
-	rehearsal, err := sim.Run(ctx, e, delay.Fixed(time.Duration(min(move*e.Speedup, e.Span().Seconds())*float64(time.Second))), memory.add)
+	calm := e
+	calm.Faults = nil
+	rehearsal, err := sim.Run(ctx, calm, delay.Fixed(time.Duration(min(move*e.Speedup, e.Span().Seconds())*float64(time.Second))), memory.add)
 	if err != nil {
 		return nil, err
 	}

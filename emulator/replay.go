@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,9 +11,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/drover-sched/drover/actors/api"
+	"github.com/drover-sched/drover/emulator/chaos"
 	"github.com/drover-sched/drover/emulator/worker"
 	"github.com/drover-sched/drover/scheduler"
 )
+
+// stormFactor is how much longer a run may stall while faults go on.
+const stormFactor = 5
+
+// errStalled ends a run that is still to be judged.
+var errStalled = errors.New("the run has stalled")
 
 // replay is an emulation under way.
 type replay struct {
@@ -23,6 +31,10 @@ type replay struct {
 	origin time.Time
 	// ids holds the id of each task that has been acknowledged, in the trace's order.
 	ids []scheduler.TaskID
+
+	faults *chaos.Injector
+	// witness is where workers note their steps, by the nodes' path, if they do.
+	witness string
 
 	history []scheduler.Record
 	next    uint64 // the position after history
@@ -49,15 +61,20 @@ func workerCommand(program string, c worker.Config) []string {
 func (r *replay) run(ctx context.Context) error {
 	r.origin = time.Now().Add(-r.RealTime(r.Tasks[0].Submit))
 	r.open, r.advanced = map[scheduler.TaskID]time.Duration{}, time.Now()
+	if err := r.armFaults(); err != nil {
+		return err
+	}
 	stop, err := r.show(ctx)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return r.submit(ctx) })
-	group.Go(func() error { return r.watch(ctx) })
-	return group.Wait()
+	return r.faults.During(ctx, r.origin, func(ctx context.Context) error {
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() error { return r.submit(ctx) })
+		group.Go(func() error { return r.watch(ctx) })
+		return group.Wait()
+	})
 }
 
 func (r *replay) due(i int) time.Time { return r.origin.Add(r.RealTime(r.Tasks[i].Submit)) }
@@ -67,11 +84,13 @@ func (r *replay) due(i int) time.Time { return r.origin.Add(r.RealTime(r.Tasks[i
 func (r *replay) submit(ctx context.Context) error {
 	for i := range r.Tasks {
 		spec := r.Tasks[i].Spec(r.Speedup)
-		spec.Command = workerCommand(r.cluster.fleet.Program(), r.worker(i))
+		config := r.worker(i)
+		config.Witness = r.witness
+		spec.Command = workerCommand(r.cluster.fleet.Program(), config)
 		if err := sleep(ctx, time.Until(r.due(i))); err != nil {
 			return err
 		}
-		id, err := r.cluster.Submit(ctx, api.Submission{Spec: *spec, QueueAnyway: true})
+		id, err := r.submitOnce(ctx, api.Submission{Spec: *spec, QueueAnyway: true})
 		if err != nil {
 			return fmt.Errorf("submit task %d of the workload: %w", i+1, err)
 		}
@@ -83,7 +102,8 @@ func (r *replay) submit(ctx context.Context) error {
 func (r *replay) watch(ctx context.Context) error {
 	length := r.RealTime(r.Span()).Round(time.Second)
 	for {
-		if err := r.catchUp(ctx); err != nil {
+		began := time.Now()
+		if err := r.catchUp(ctx); err != nil && !r.inOutage(ctx, began) {
 			return err
 		}
 		if r.seen == len(r.Tasks) && len(r.open) == 0 {
@@ -133,12 +153,13 @@ func (r *replay) stalled(ctx context.Context) error {
 		return nil
 	}
 	longest := slices.Max(slices.Collect(maps.Values(r.open)))
-	if quiet < patience+2*longest+r.RealTime(r.Hold)+r.cluster.longestBoot() {
+	limit := patience + 2*longest + r.RealTime(r.Hold) + r.cluster.longestBoot()
+	if quiet < limit || (time.Since(r.faults.CalmSince()) < limit && quiet < stormFactor*limit) {
 		return nil
 	}
 	oldest, err := r.cluster.Why(ctx, slices.Min(slices.Collect(maps.Keys(r.open))))
 	if err != nil {
 		return err
 	}
-	return fmt.Errorf("the run has stalled: no task has ended for %s, and task %d is %s (%s)", quiet.Round(time.Second), oldest.ID, oldest.State, oldest.Why)
+	return fmt.Errorf("%w: no task has ended for %s, and task %d is %s (%s)", errStalled, quiet.Round(time.Second), oldest.ID, oldest.State, oldest.Why)
 }

@@ -23,6 +23,9 @@ type Verdict struct {
 	Violations   int `json:"violations"`
 	// Findings words the first few of both.
 	Findings []string `json:"findings,omitempty"`
+
+	// wrongOutputs words the wrong results of the tasks that succeeded.
+	wrongOutputs []string
 }
 
 // Err returns nil if nothing was found.
@@ -31,6 +34,11 @@ func (v Verdict) Err() error {
 		return nil
 	}
 	return fmt.Errorf("wrong results: %d, violations: %d; the first is that %s", v.WrongResults, v.Violations, v.Findings[0])
+}
+
+func (v *Verdict) findWrongOutput(finding string) {
+	v.find(&v.WrongResults, finding)
+	v.wrongOutputs = append(v.wrongOutputs, finding)
 }
 
 func (v *Verdict) find(count *int, finding string) {
@@ -68,10 +76,12 @@ func judge(ctx context.Context, run *rundir.Run, tasks []workerTask, oneClock bo
 		if err := ctx.Err(); err != nil {
 			return verdict, err
 		}
-		if end := ends[task.id]; end != nil && end.Outcome != scheduler.Succeeded {
+		if end := ends[task.id]; end == nil {
+			verdict.find(&verdict.WrongResults, fmt.Sprintf("task %d has not ended", task.id))
+		} else if end.Outcome != scheduler.Succeeded {
 			verdict.find(&verdict.WrongResults, fmt.Sprintf("task %d has ended as %s: %s", task.id, end.Outcome, end.Why))
 		} else if err := task.output.Verify(task.config); err != nil {
-			verdict.find(&verdict.WrongResults, fmt.Sprintf("task %d is wrong: %v", task.id, err))
+			verdict.findWrongOutput(fmt.Sprintf("task %d is wrong: %v", task.id, err))
 		}
 	}
 	run.WrongResults = verdict.WrongResults

@@ -17,6 +17,6 @@ func (r *replay) show(ctx context.Context) (stop func(), err error) {
 	}
 	return r.cluster.watcher(ctx, dashboard.Source{
 		Client: r.cluster.Client, Title: "Emulation under " + r.Policy,
-		Accounting: r.AccountOptions(scheduler.At(r.origin), r.Speedup),
+		Accounting: r.AccountOptions(scheduler.At(r.origin), r.Speedup), Faults: r.faults.List,
 	})
 }

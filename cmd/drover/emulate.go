@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-sched/drover/emulator"
+	"github.com/drover-sched/drover/emulator/chaos"
 	"github.com/drover-sched/drover/emulator/scenario"
 	"github.com/drover-sched/drover/internal/units"
 )
@@ -30,7 +31,7 @@ type emulateFlags struct {
 	first, private, public int
 	speedup                float64
 	seed                   uint64
-	hold                   units.Duration
+	hold, lease            units.Duration
 	state                  scenario.Range[units.Size]
 }
 
@@ -43,6 +44,7 @@ that move live, and compare every result with an unmoved run. With no argument i
 runs a built-in scenario of half a minute. Flags override the scenario.`,
 		Example: `  drover emulate
   drover emulate --trace jobs.swf --first 500 --private 20 --speedup 3000
+  drover emulate --chaos --seed 7
   drover emulate lab.yaml --fleet docker --out runs/lab`,
 		GroupID: groupExperiments,
 		Args:    cobra.MaximumNArgs(1),
@@ -56,7 +58,11 @@ runs a built-in scenario of half a minute. Flags override the scenario.`,
 	flags.StringVar(&f.policy, "policy", "", "schedule by policy `P`; \"drover policies\" lists them (default fcfs-fr)")
 	flags.Var(&f.hold, "hold", "how long thrifty and hold-only may keep a task waiting")
 	flags.Var(&f.state, "state", fmt.Sprintf("the size of each task's state, or a range such as 1MiB..64MiB (default %s)", units.Size(emulator.DefaultState)))
-	flags.Uint64Var(&f.seed, "seed", 1, "draw tasks, sizes and computations from seed `N`")
+	flags.Uint64Var(&f.seed, "seed", 1, "draw tasks, sizes, computations and faults from seed `N`")
+	addChaos := flags.Bool("chaos", false, "add random faults of every kind, drawn from --seed")
+	flags.Var(&f.lease, "lease", "how long, in real time, a node may go unheard (default 3s)")
+	xml := junit{began: time.Now()}
+	flags.StringVar(&xml.path, "junit", "", "write the expectations as JUnit XML to `FILE` (default junit.xml in the run directory)")
 	watch := flags.Bool("watch", false, "show the run live in a browser, at an address that is printed")
 	stage := newStage(cmd)
 
@@ -64,6 +70,9 @@ runs a built-in scenario of half a minute. Flags override the scenario.`,
 		experiment, workload, err := f.experiment(args)
 		if err != nil {
 			return badInput(err)
+		}
+		if *addChaos {
+			experiment = experiment.Chaos()
 		}
 		emulation, err := emulator.Prepare(cmd.Context(), experiment)
 		if err != nil {
@@ -80,11 +89,14 @@ runs a built-in scenario of half a minute. Flags override the scenario.`,
 		result, err := emulation.Run(cmd.Context(), setting)
 		stage.progress.end()
 		if err != nil {
-			return err
+			return cmp.Or(err, xml.write("", workload, chaos.Expectations{{Name: "run", Seen: err.Error()}}))
 		}
 		stage.note(result.Warnings)
 		result.Run.Workload = workload
-		return cmp.Or(stage.publish(result.Run, result, func(w io.Writer) { writeEmulation(w, result) }), result.Err())
+		if err := stage.publish(result.Run, result, func(w io.Writer) { writeEmulation(w, result) }); err != nil {
+			return err
+		}
+		return cmp.Or(xml.write(stage.dir, workload, result.Expectations), result.Err())
 	}
 	return cmd
 }
@@ -117,6 +129,7 @@ func (f *emulateFlags) experiment(args []string) (e scenario.Experiment, workloa
 	override(given("state"), &s.Workload.State, f.state)
 	override(given("policy"), &s.Policy, f.policy)
 	override(given("hold"), &s.Hold, f.hold)
+	override(given("lease"), &s.Lease, f.lease)
 	override(given("seed"), &s.Seed, f.seed)
 
 	if e, err = s.Resolve(); err == nil && len(args) == 0 && given("trace") && !given("speedup") {
@@ -137,6 +150,10 @@ func writeEmulation(w io.Writer, r *emulator.Result) {
 	fmt.Fprintf(w, "cluster\t%d private nodes and up to %d rented, in the %s fleet, under %s\n", r.PrivateNodes, r.PublicNodes, r.Fleet, r.Policy)
 	fmt.Fprintf(w, "tasks\t%d of %d completed in %s of the workload's time\n", r.Completed, r.Tasks, traceTime(r.Makespan))
 	fmt.Fprintf(w, "checks\t%d wrong results, %d violations\n", r.WrongResults, r.Violations)
+	if r.Faults > 0 {
+		fmt.Fprintf(w, "faults\t%d struck\n", r.Faults)
+	}
+	writeExpectations(w, r.Expectations)
 	fmt.Fprintf(w, "moves\t%d", r.Moves)
 	if r.Withdrawn > 0 {
 		fmt.Fprintf(w, ", and %d withdrawn", r.Withdrawn)

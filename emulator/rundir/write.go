@@ -97,6 +97,7 @@ func write(dir string, run Run, summary any) error {
 		{SummaryFile, func(w io.Writer) error { return writeJSON(w, summary) }},
 		{TasksFile, func(w io.Writer) error { return writeTasks(w, run.Account.Tasks()) }},
 		{MovesFile, func(w io.Writer) error { return writeMoves(w, run.Account.Moves()) }},
+		{FaultsFile, func(w io.Writer) error { return writeFaults(w, run) }},
 		{ReportFile, func(w io.Writer) error { return report.WriteRun(w, run) }},
 	}
 	for _, file := range files {

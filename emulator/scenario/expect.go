@@ -31,7 +31,7 @@ type Expect struct {
 	MaxDowntime *units.Duration `yaml:"max_downtime"`
 	MaxLostWork *units.Duration `yaml:"max_lost_work"`
 	MaxRecovery *units.Duration `yaml:"max_recovery"`
-	// MaxEvictions bounds the runs that are ended because their lease ran out.
+	// MaxEvictions bounds how often a node is given up for lost.
 	MaxEvictions *Count `yaml:"max_evictions"`
 }
 

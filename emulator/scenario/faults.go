@@ -195,3 +195,8 @@ func (e *Experiment) loadFaults(faults []Fault) error {
 	}
 	return nil
 }
+
+// MayStrike reports whether the experiment's faults can come to one of these kinds.
+func (e Experiment) MayStrike(kinds ...FaultKind) bool {
+	return slices.ContainsFunc(e.Faults, func(f Fault) bool { return f.Kind == Random || slices.Contains(kinds, f.Kind) })
+}
