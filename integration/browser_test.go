@@ -78,7 +78,16 @@ func (b *tab) text(selector string) string {
 
 func (b *tab) await(selector, text string) {
 	b.t.Helper()
-	eventually(b.t, fmt.Sprintf("%s says %q", selector, text), func() bool { return strings.Contains(b.text(selector), text) })
+	var says string
+	defer func() {
+		if !strings.Contains(says, text) {
+			b.t.Logf("it says %q", says)
+		}
+	}()
+	eventually(b.t, fmt.Sprintf("%s says %q", selector, text), func() bool {
+		says = b.text(selector)
+		return strings.Contains(says, text)
+	})
 }
 
 // point scrolls an element into view once it is there, and returns a point of it, given in shares of its size.
