@@ -12,8 +12,8 @@ import (
 
 // serve starts a command that prints a dashboard's address, and returns both.
 func (c *cluster) serve(args ...string) (*daemon, string) {
-	d := &daemon{c: c, name: args[0], dir: c.path(args[0]), args: args, ready: "http://"}
-	c.daemons = append(c.daemons, d)
+	d := c.newDaemon(args[0], "http://", args[:1:1])
+	d.args = args
 	d.start()
 	return d, regexp.MustCompile(`http://\S+`).FindString(d.log())
 }

@@ -50,7 +50,7 @@ public: 80
 workload:
   tasks:
     - {name: sweep, count: 80000, gap: 6s, runtime: 2m..21m}
-    - {name: fold, count: 8000, submit: 20h, gap: 11s, runtime: 5m..35m}
+    - {name: fold, count: 8000, submit: 20h, gap: 7s, runtime: 5m..35m}
     - {name: render, count: 12000, submit: 97h, gap: 11s, runtime: 5m..46m}
 `
 

@@ -4,7 +4,7 @@ import {h} from "./dom.js";
 const {duration, number} = drover;
 const count = n => (n ?? 0).toLocaleString("en");
 const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
-const money = amount => amount.toLocaleString("en", {minimumFractionDigits: 2, maximumFractionDigits: 2});
+const money = amount => amount < 1000 ? amount.toFixed(2) : count(Math.round(amount));
 const span = seconds => seconds > 0 ? duration(seconds, Math.max(seconds / 60, seconds < 1 ? 0.001 : 1)) : "–";
 const share = (part, whole) => Math.min(100, 100 * part / (whole || 1)) + "%";
 const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
@@ -16,7 +16,7 @@ const nodeLink = name => name ? h("a", {href: nodeHref(name)}, name) : "–";
 const badge = (state, tone = state) => h("span.badge." + tone, state);
 const empty = text => h("p.empty", text);
 const card = (id, title, aside, ...content) => h("section", {id}, h("div.bar", h("h2", title), h("span.hint", aside)), content);
-const figure = (label, value, note, tone = "") => h("div." + tone, h("dt", label), h("dd.value", value), h("dd", note));
+const figure = (label, value, note) => h("div", h("dt", label), h("dd.value", value), h("dd", note));
 const facts = pairs => h("dl.facts", pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
 const meter = (part, whole) => h("span.meter", h("i", {style: {width: share(part, whole)}}));
 const back = () => h("a.back", {href: "#"}, "← Cluster");
@@ -34,13 +34,14 @@ export function tabs(action, choices, chosen) {
 
 export function figures({counts, summary, downtime_ms: downtime, pools, queue}) {
   const nodes = pools.flatMap(pool => pool.nodes), rented = sum(pools, pool => pool.rented ? pool.nodes.length : 0);
+  const lost = nodes.filter(n => n.state === "down" || n.state === "suspect").length;
   return h("dl.figures",
+    figure("Nodes ready", count(nodes.filter(n => n.state === "ready").length), lost ? h("span.bad", `${count(lost)} down or suspect`) : "of " + count(nodes.length)),
     figure("Running", count(counts.running), `${count(sum(nodes, n => n.busy_cores))} of ${plural(sum(nodes, n => n.cores), "core")} busy`),
     figure("Waiting", count(counts.waiting), queue.length ? "the first for " + span(queue[0].waited_s) : "the queue is empty"),
     figure("Succeeded", count(counts.succeeded), h(counts.failed ? "span.bad" : "span", `${count(counts.failed)} failed, ${count(counts.cancelled)} cancelled`)),
-    figure("Moves", count(summary.moves), downtime.p50 ? "median downtime " + duration(downtime.p50 / 1000) : "of running tasks"),
-    figure("Rent", money(summary.bill.rent + summary.bill.egress), plural(rented, "rented node") + " now"),
-    figure("Rent avoided", money(summary.rent_avoided), "at most, by moving home", summary.rent_avoided > 0 ? "good" : ""));
+    figure("Moves", count(summary.moves), downtime.p50 ? duration(downtime.p50 / 1000) + " median pause" : "of running tasks"),
+    figure("Rent", money(summary.bill.rent + summary.bill.egress), plural(rented, "rented node") + " now"));
 }
 
 // Above this many nodes, a pool shows them without names.

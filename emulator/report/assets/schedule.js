@@ -13,7 +13,7 @@ drover.schedule = (parent, first, onTask) => {
 
   let data, firstRented, stacked, zoom = null, box, busy;
   const view = () => zoom ?? {from: data.start_s ?? 0, until: data.end_s || 1, row: 0, rows: Math.max(data.rows.length, 1)};
-  const rowHeight = () => Math.min(stacked ? 60 : 34, Math.max(stacked ? 520 : 440, Math.min(view().rows * 3, 720)) / view().rows);
+  const rowHeight = () => Math.min(stacked ? 60 : 34, Math.max(stacked ? 520 : 440, Math.min(view().rows * 2, 720)) / view().rows);
   const split = () => firstRented > view().row && firstRented < view().row + view().rows;
   const toX = time => box.left + (time - view().from) / (view().until - view().from) * (box.right - box.left);
   const toTime = x => view().from + (x - box.left) / (box.right - box.left) * (view().until - view().from);
@@ -77,12 +77,26 @@ drover.schedule = (parent, first, onTask) => {
     const labels = [];
     for (let kind = 0; kind < kinds.length; kind++) {
       ctx.fillStyle = fills[kind];
+      // Slivers that follow each other in a lane are filled as one, which is quicker and leaves no seams.
+      const strips = new Map();
       for (let i = 0; i < bars.length && bars[i + FROM] < until; i += VALUES) {
         const end = bars[i + FROM] + bars[i + LENGTH];
         if (bars[i + KIND] !== kind || end <= from) continue;
-        const [y, height] = extent(i, tall, ys[bars[i + ROW]]), [x, width] = fill(bars[i + FROM], end, y, height);
+        const [y, height] = extent(i, tall, ys[bars[i + ROW]]);
+        if (height < 6 && bars[i + LENGTH] * scale < 4) {
+          const strip = strips.get(y);
+          if (strip?.[3] === height && (bars[i + FROM] - strip[1]) * scale < 0.05) {
+            strip[1] = Math.max(strip[1], end);
+            continue;
+          }
+          if (strip) fill(...strip);
+          strips.set(y, [bars[i + FROM], end, y, height]);
+          continue;
+        }
+        const [x, width] = fill(bars[i + FROM], end, y, height);
         if (height >= 15 && width > 24) labels.push([i, x + width / 2, y + height / 2, width]);
       }
+      for (const strip of strips.values()) fill(...strip);
     }
     ctx.fillStyle = colour("soft");
     for (const y of stacked && tall >= 20 ? ys.slice(1) : []) ctx.fillRect(box.left, Math.round(y) - 1, box.right - box.left, 0.4);
@@ -159,7 +173,7 @@ drover.schedule = (parent, first, onTask) => {
     const {bars, moves} = data, i = barAt(x, y);
     if (i < 0) return x < box.left ? data.rows[Math.floor(toRow(y))]?.label : "";
     const task = bars[i + TASK], node = bar => data.nodes[bars[bar * VALUES + NODE]];
-    const lines = [`Task ${data.ids[task]} ${data.names[task]}`, `on ${node(i / VALUES)} from ${moment(bars[i + FROM])}, for ${duration(bars[i + LENGTH])}`];
+    const lines = [`Task ${data.ids[task]} ${data.names[task]}`, `on ${node(i / VALUES)} for ${duration(bars[i + LENGTH])}`, `from ${moment(bars[i + FROM])}`];
     for (let m = 0; m < moves.length; m += 4) {
       if (moves[m + 2] * VALUES === i) lines.push(`came from ${node(moves[m + 1])}` + (moves[m + 3] ? `, down for ${duration(moves[m + 3] / 1000)}` : ""));
     }
