@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [browser, docker, realdata]
+  build-tags: [browser, docker, packages, realdata]
 
 formatters:
   enable: [gofmt]

@@ -24,7 +24,7 @@ func TestDashboardMovesDrainsAndCancels(t *testing.T) {
 	c.addAgent("ash")
 	worker := c.submit("--name", "solve", "--checkpoint", "live", "--", binary, "worker", "--state", "8388608", "--duration", "1h")
 	c.awaitState(worker, "running")
-	waiter := c.shell(`echo "$DROVER_NODE says" "$0"; sleep 3600`, "--name", markupName, "--env", "SECRET=hunter2")
+	waiter := c.shell(`echo "$DROVER_NODE says hello"; sleep 3600`, "--name", markupName)
 	server, url := c.serve("dashboard")
 
 	b := openTab(t, url)
@@ -40,13 +40,14 @@ func TestDashboardMovesDrainsAndCancels(t *testing.T) {
 	b.do(chromedp.MouseClickXY(b.point(gantt, 0.9, 0.3)))
 	b.await("h1", "solve")
 	b.await("#target", "birch")
+	b.do(chromedp.SendKeys(chromedp.CSS("#target"), "birch"))
 	b.click("[data-action=move]")
 	b.await("#notice", "moved to birch")
 	if node := c.status(worker).Node; node != "birch" {
 		t.Errorf("the task is on %s", node)
 	}
-	b.await("#moves", "Pre-copy")
-	contains(t, b.text("#moves"), "ash → birch", "committed", "down for", "Transfer")
+	b.await("#moves", "down for")
+	contains(t, b.text("#moves"), "ash → birch", "committed", "Pre-copy", "Transfer")
 	b.photograph("dashboard-task")
 
 	b.click(".back")

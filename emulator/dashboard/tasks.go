@@ -159,8 +159,15 @@ func (at moment) page(t *scheduler.Task) taskPage {
 	for _, move := range at.account.Moves() {
 		if move.Task == t.ID {
 			why := at.reasons[scheduler.RunID{Task: t.ID, Epoch: move.Epoch}]
-			page.Attempts = append(page.Attempts, attempt{move, why, report.Phases([]account.Move{move})})
+			page.Attempts = append(page.Attempts, attempt{move, why, phasesOf(move)})
 		}
 	}
 	return page
+}
+
+// phasesOf begins with the order. The room may have been free for days before a user gave it.
+func phasesOf(move account.Move) []report.Phase {
+	move.Decide = 0
+	phases := report.Phases([]account.Move{move})
+	return phases[min(1, len(phases)):]
 }

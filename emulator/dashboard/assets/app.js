@@ -38,8 +38,9 @@ function render() {
   const front = !place.task && !place.node;
   document.title = `${place.task ? "Task " + place.task : place.node ?? state.title} · drover`;
   $("title").textContent = state.title + (state.speedup === 1 ? "" : `, at ${drover.number(state.speedup)} times its speed`);
-  if (state.closed) signal("Ended", "The command that served this page has ended. This is the last that it saw.");
+  if (state.closed) signal("Ended", "The command that served this page has ended, so the page no longer changes.");
   else signal(state.outage ? "Stale" : "Live", state.outage);
+  document.body.classList.toggle("ended", !!state.closed);
   $("chart").hidden = !front || !chart.data.rows?.length;
   $("tasks").hidden = !!place.task;
   $("output").hidden = !state.task;
@@ -77,6 +78,7 @@ async function poll() {
 }
 
 function navigate() {
+  if (state?.closed) return;
   const [, task, node] = location.hash.match(/^#(?:task\/(\d+)|node\/(.+))$/) ?? [];
   place = task ? {task} : node ? {node: decodeURIComponent(node)} : {};
   Object.assign(filter, {group: "", text: $("search").value = "", page: 0});
@@ -137,6 +139,7 @@ const actions = {
   },
   move(_, {task}) {
     const to = $("target").value;
+    if (!to) return notify("Choose a node first.", "refused");
     notify(`Moving task ${task} to ${to}…`);
     ask(`tasks/${task}/move`, {to}, move => {
       if (move.outcome !== "committed") throw new Error(`Task ${task} did not move: ${move.failure}`);

@@ -35,5 +35,5 @@ function alter(old, next) {
   for (const name of old.getAttributeNames()) if (!next.hasAttribute(name)) old.removeAttribute(name);
   for (const {name, value} of next.attributes) name === "style" ? old.style.cssText = value : old.setAttribute(name, value);
   show(old, ...next.childNodes);
-  if (chosen) old.value = chosen;
+  if (chosen) old.selectedIndex = Math.max(0, [...old.options].findIndex(option => option.value === chosen));
 }

@@ -96,7 +96,7 @@ export function taskList({rows, first, total}) {
 }
 
 function heading(kind, title, mark, why, ...actions) {
-  return h("header", back(), h("div.bar", h("div", h("p.kind", kind), h("h1", title, " ", mark)), h("div.actions", actions)), h("p.lede", {id: "why"}, why));
+  return h("header", back(), h("div.bar", h("div", h("p.kind", kind), h("h1", title, " ", mark)), h("div.actions", actions)), h("p.lede", why));
 }
 
 export function nodePage({pools}, name) {
@@ -122,9 +122,10 @@ export function taskPage({task}, id) {
   if (!task) return heading("Task " + id, "Not found", "", "The cluster has no such task, or has forgotten it.");
   const open = task.group === "waiting" || task.group === "running", movable = task.state === "running" && task.mode !== "none";
   return [
-    heading("Task " + task.id, task.title, badge(task.state, task.group), task.why.charAt(0).toUpperCase() + task.why.slice(1) + ".",
+    heading("Task " + task.id, task.title, badge(task.state, task.group), [h("b", {waiting: "Why it waits: ", running: "Why it is here: "}[task.group] ?? "How it ended: "), task.why],
       movable && (task.targets.length
-        ? [h("select", {id: "target", "aria-label": "Node to move to"}, task.targets.map(name => h("option", {value: name}, name))), h("button", {"data-action": "move"}, "Move there")]
+        ? [h("select", {id: "target", "aria-label": "Node to move to"}, h("option", {value: ""}, "Choose a node"), task.targets.map(name => h("option", {value: name}, name))),
+          h("button", {"data-action": "move"}, "Move there")]
         : h("span.hint", "No other node has room for it.")),
       open && h("button.danger", {"data-action": "cancel"}, "Cancel task")),
     h("section", facts([

@@ -253,7 +253,7 @@ drover.schedule = (parent, first, onTask) => {
   const gantt = canvas(parent, "Which task ran on which node, and when", () => Math.round(top + view().rows * rowHeight() + (split() ? poolGap : 0) + axisHeight), drawGantt, explainGantt);
   add(parent, "h3", "", "Busy nodes");
   add(parent, "p", "hint", "Private nodes below, rented ones above. The dashed line is the number of private nodes.");
-  const load = canvas(parent, "Busy private and rented nodes over time", () => 190, drawBusy, explainBusy);
+  const load = canvas(parent, "Busy private and rented nodes over time", () => 160, drawBusy, explainBusy);
   zoomByDragging(gantt, true);
   zoomByDragging(load, false);
   reset.onclick = () => show(null);
