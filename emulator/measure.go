@@ -26,6 +26,12 @@ type Condition struct {
 	DirtyRate  int64          `json:"dirty_bytes_per_s"`
 	LinkRate   float64        `json:"link_bytes_per_s"`
 	RTT        time.Duration  `json:"rtt_ns"`
+	// TouchBytes is how much of each hot page the worker rewrites.
+	TouchBytes   int64 `json:"touch_bytes"`
+	Scattered    bool  `json:"scattered"`
+	Compressible bool  `json:"compressible"`
+	// Files is how many files hold the state in the files mode.
+	Files int `json:"files,omitempty"`
 	// Tracker is left to the agents if empty.
 	Tracker string `json:"-"`
 	Moves   int    `json:"-"`

@@ -44,7 +44,10 @@ type trip struct {
 // shuttle moves a new worker between two nodes until it has had its moves.
 func (s *sweep) shuttle(ctx context.Context, c Condition, between [2]scheduler.NodeID) (err error) {
 	t := trip{condition: c}
-	t.config = worker.Config{State: c.StateBytes, Hot: c.HotBytes, DirtyRate: c.DirtyRate, Moves: c.Moves, Seed: uint64(len(s.trips))}
+	t.config = worker.Config{
+		State: c.StateBytes, Hot: c.HotBytes, DirtyRate: c.DirtyRate, Moves: c.Moves, Seed: uint64(len(s.trips)),
+		Touch: c.TouchBytes, Scattered: c.Scattered, Compressible: c.Compressible, Files: c.Files, CRIU: c.Mode == scheduler.CRIU,
+	}
 	if s.foreign {
 		t.config.Moves++
 	}

@@ -15,6 +15,7 @@ import (
 const (
 	maxConditions = 1000
 	maxMoves      = 100_000
+	maxFiles      = 1_000_000
 	// A slower or longer link would starve the nodes of their lease renewals.
 	slowestLink = units.Rate(1e6 / 8)
 	longestRTT  = emulator.Lease / 6
@@ -51,6 +52,29 @@ func newSweepFlags(cmd *cobra.Command) (sweep sweepFlags) {
 	add("dirty-rate", "", "the `SIZE` that it rewrites per second (default as much as it can)", func(c *emulator.Condition, value string) error {
 		return (*units.Size)(&c.DirtyRate).Set(value)
 	})
+	add("touch", "4KiB", "the `SIZE` of the part of each hot page that it rewrites", func(c *emulator.Condition, value string) error {
+		err := (*units.Size)(&c.TouchBytes).Set(value)
+		if err == nil && (c.TouchBytes < 8 || c.TouchBytes > 4<<10) {
+			return fmt.Errorf("%s is out of range; use 8 to 4KiB", value)
+		}
+		return err
+	})
+	add("writes", "dense", "the `LAYOUT` of the hot pages: dense or scattered", func(c *emulator.Condition, value string) error {
+		return setEither(&c.Scattered, value, "dense", "scattered")
+	})
+	add("content", "random", "the `KIND` of bytes in the state: random or compressible", func(c *emulator.Condition, value string) error {
+		return setEither(&c.Compressible, value, "random", "compressible")
+	})
+	add("files", "1", "in the files mode, keep the state in `N` files", func(c *emulator.Condition, value string) error {
+		n, err := strconv.Atoi(value)
+		if err != nil || n < 1 || n > maxFiles {
+			return fmt.Errorf("cannot use %q files; use 1 to %d", value, maxFiles)
+		}
+		if c.Mode == scheduler.Files {
+			c.Files = n
+		}
+		return nil
+	})
 	add("link", "", "the `RATE` of the link between the nodes, such as 1Gbit (default no limit)", func(c *emulator.Condition, value string) error {
 		err := (*units.Rate)(&c.LinkRate).Set(value)
 		if err == nil && c.LinkRate != 0 && units.Rate(c.LinkRate) < slowestLink {
@@ -78,6 +102,13 @@ func newSweepFlags(cmd *cobra.Command) (sweep sweepFlags) {
 		return nil
 	})
 	return sweep
+}
+
+func setEither(field *bool, value, no, yes string) error {
+	if *field = value == yes; value != no && value != yes {
+		return fmt.Errorf("%q is unknown; use %s or %s", value, no, yes)
+	}
+	return nil
 }
 
 func setSize(field *int64, value string) error {

@@ -1,6 +1,9 @@
 package worker
 
-import "fmt"
+import (
+	"fmt"
+	"iter"
+)
 
 // A Digest is a worker's result.
 type Digest uint64
@@ -22,7 +25,7 @@ func mix(x uint64) uint64 {
 }
 
 // initial returns the first value of word i.
-func (p plan) initial(i int) uint64 { return mix(p.seed + uint64(i)*golden) }
+func (p plan) initial(i int) uint64 { return mix(p.seed + uint64(i>>p.repeat)*golden) }
 
 // addend returns what step n adds to the words that it has multiplied.
 func (p plan) addend(n uint64) uint64 { return mix(^p.seed + n*golden) }
@@ -35,6 +38,23 @@ func (p plan) bounds(k int) (from, to int) {
 	return max(k*p.window, headerWords), min((k+1)*p.window, p.hot)
 }
 
+// spans yields the ranges of the state that a range of the hot set stands for.
+func (p plan) spans(from, to int) iter.Seq2[int, int] {
+	return func(yield func(from, to int) bool) {
+		if p.touch == pageWords && p.stride == 1 {
+			yield(from, to)
+			return
+		}
+		for ; from < to; from = (from/pageWords + 1) * pageWords {
+			n := from / pageWords
+			shift := n * (p.stride - 1) * pageWords
+			if !yield(from+shift, min(from+p.touch, (n+1)*pageWords, to)+shift) {
+				return
+			}
+		}
+	}
+}
+
 func (p plan) fill(words []uint64, from, to int) {
 	for i := range words[from:to] {
 		words[from+i] = p.initial(from + i)
@@ -42,10 +62,12 @@ func (p plan) fill(words []uint64, from, to int) {
 }
 
 func (p plan) step(words []uint64, n uint64) {
-	from, to := p.bounds(int(n % uint64(p.windows)))
-	window, addend := words[from:to], p.addend(n)
-	for i, word := range window {
-		window[i] = word*multiplier + addend
+	addend := p.addend(n)
+	for from, to := range p.spans(p.bounds(int(n % uint64(p.windows)))) {
+		span := words[from:to]
+		for i, word := range span {
+			span[i] = word*multiplier + addend
+		}
 	}
 }
 
@@ -72,11 +94,13 @@ func (p plan) expected(steps uint64) (total Digest) {
 		for n := uint64(k); n < steps; n += uint64(p.windows) {
 			factor, addend = factor*multiplier, addend*multiplier+p.addend(n)
 		}
-		for i, to := p.bounds(k); i < to; i++ {
-			total += Digest(term(i, p.initial(i)*factor+addend))
+		for from, to := range p.spans(p.bounds(k)) {
+			for i := from; i < to; i++ {
+				total += Digest(term(i, p.initial(i)*factor+addend) - term(i, p.initial(i)))
+			}
 		}
 	}
-	for i := p.hot; i < p.words; i++ {
+	for i := headerWords; i < p.words; i++ {
 		total += Digest(term(i, p.initial(i)))
 	}
 	return total

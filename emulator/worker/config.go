@@ -8,6 +8,7 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -35,6 +36,21 @@ type Config struct {
 	// Witness, if set, is a directory outside the task's in which the worker notes
 	// when it takes steps. See [ReadStretches].
 	Witness string
+
+	// Touch, if positive, is how many bytes of each hot page are rewritten.
+	Touch int64
+	// Scattered spreads the hot pages evenly over the state.
+	Scattered bool
+	// Compressible makes the state's first content compress to about a third.
+	Compressible bool
+
+	// The next two need Moves, and exclude each other.
+
+	// Files, if positive, makes the worker a task for the files mode, with its state
+	// in that many files.
+	Files int
+	// CRIU makes it a task for the criu mode.
+	CRIU bool
 }
 
 // Args returns the arguments for [Main].
@@ -42,7 +58,8 @@ func (c Config) Args() []string {
 	return []string{
 		fmt.Sprint("--state=", c.State), fmt.Sprint("--hot=", c.Hot), fmt.Sprint("--dirty-rate=", c.DirtyRate),
 		fmt.Sprint("--duration=", c.Duration), fmt.Sprint("--seed=", c.Seed), fmt.Sprint("--moves=", c.Moves),
-		"--witness=" + c.Witness,
+		"--witness=" + c.Witness, fmt.Sprint("--touch=", c.Touch), fmt.Sprint("--scattered=", c.Scattered),
+		fmt.Sprint("--compressible=", c.Compressible), fmt.Sprint("--files=", c.Files), fmt.Sprint("--criu=", c.CRIU),
 	}
 }
 
@@ -57,6 +74,11 @@ func parseArgs(args []string, help io.Writer) (Config, error) {
 	flags.Uint64Var(&c.Seed, "seed", 0, "seed of the computation")
 	flags.IntVar(&c.Moves, "moves", 0, "work until moved this many times")
 	flags.StringVar(&c.Witness, "witness", "", "note the times of steps in this `directory`")
+	flags.Int64Var(&c.Touch, "touch", 0, "`bytes` of each hot page that are rewritten")
+	flags.BoolVar(&c.Scattered, "scattered", false, "spread the hot pages over the state")
+	flags.BoolVar(&c.Compressible, "compressible", false, "fill the state with bytes that compress")
+	flags.IntVar(&c.Files, "files", 0, "save the state in this many files on SIGTERM")
+	flags.BoolVar(&c.CRIU, "criu", false, "count the moves that CRIU makes")
 	err := flags.Parse(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
@@ -65,8 +87,10 @@ func parseArgs(args []string, help io.Writer) (Config, error) {
 	case err != nil:
 	case flags.NArg() > 0:
 		err = fmt.Errorf("unexpected argument %q", flags.Arg(0))
-	case min(c.State, c.Hot, c.DirtyRate, int64(c.Duration), int64(c.Moves)) < 0:
+	case min(c.State, c.Hot, c.DirtyRate, int64(c.Duration), int64(c.Moves), c.Touch, int64(c.Files)) < 0:
 		err = errors.New("sizes, rates, durations and counts cannot be negative")
+	case c.Files > 0 && c.CRIU, (c.Files > 0 || c.CRIU) && c.Moves == 0:
+		err = errors.New("--files and --criu need --moves, and exclude each other")
 	case c.State > maxState:
 		err = errors.New("the state can be at most 1 TiB")
 	}
@@ -76,6 +100,7 @@ func parseArgs(args []string, help io.Writer) (Config, error) {
 const (
 	page      = 4096
 	wordBytes = 8
+	pageWords = page / wordBytes
 	maxState  = 1 << 40
 
 	// The default pace, for a DirtyRate of zero.
@@ -95,6 +120,9 @@ type plan struct {
 	windows int
 	period  float64 // seconds from one step to the next; zero for flat out
 	steps   uint64  // unless the worker is open-ended
+	touch   int     // of each hot page
+	stride  int     // pages from one hot page to the next
+	repeat  int     // log2 of the number of neighbours that begin equal
 }
 
 func (c Config) plan() plan {
@@ -113,6 +141,13 @@ func (c Config) plan() plan {
 		seed: mix(c.Seed), period: period,
 		words: int(divideUp(state, wordBytes)), hot: int(divideUp(hot, wordBytes)),
 		window: int(divideUp(window, wordBytes)), windows: int(divideUp(hot, window)),
+	}
+	p.touch, p.stride = int(divideUp(min(cmp.Or(c.Touch, page), page), wordBytes)), 1
+	if c.Scattered {
+		p.stride = int(max(1, state/page/divideUp(hot, page)))
+	}
+	if c.Compressible {
+		p.repeat = 2
 	}
 	if c.Moves == 0 {
 		p.steps = max(1, uint64(c.Duration.Seconds()/period))

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -22,7 +23,7 @@ func Main(args []string) int {
 		fmt.Fprintf(os.Stderr, "worker: %v; see --help\n", err)
 		return 2
 	}
-	if err := run(c, os.Stdout); err != nil {
+	if err := run(c, os.Stdout); err != nil && !errors.Is(err, errStopped) {
 		fmt.Fprintln(os.Stderr, "worker:", err)
 		return 1
 	}
@@ -61,6 +62,8 @@ type life struct {
 	out    io.Writer
 	began  time.Time
 	before time.Duration // active life of earlier runs
+	files  *stateFiles   // in the files mode
+	log    logWatch      // in the criu mode
 }
 
 func run(c Config, out io.Writer) error {
@@ -74,7 +77,16 @@ func run(c Config, out io.Writer) error {
 		Config: c, plan: p, w: w, out: out, began: time.Now(),
 		header: (*header)(base), state: unsafe.Slice((*uint64)(base), p.words),
 	}
-	if w.Resumed() {
+	resumed := w.Resumed()
+	if c.Files > 0 {
+		l.files, resumed = newStateFiles(p, l.state, c.Files), os.Getenv("DROVER_RESUMED") != ""
+		if resumed {
+			if err := l.files.copyHot(load); err != nil {
+				return err
+			}
+		}
+	}
+	if resumed {
 		l.printRun()
 		l.run++
 	}
@@ -84,9 +96,16 @@ func run(c Config, out io.Writer) error {
 		return nil
 	})
 
-	l.fillState()
+	if err := l.fillState(); err != nil {
+		return err
+	}
 	if err := l.work(); err != nil {
 		return err
+	}
+	if l.files != nil { // the digest is of what the files hold
+		if err := errors.Join(l.files.copyHot(save), l.files.copyWords(load, headerWords, l.words)); err != nil {
+			return err
+		}
 	}
 	digest := l.finish()
 	l.stamp()
@@ -103,26 +122,30 @@ func (l *life) printRun() {
 	fmt.Fprintf(l.out, runFormat+"\n", l.run, l.first, l.last, int64(l.stall))
 }
 
-// idleUntil rests until the active life reaches t, and returns how long it meant to.
-func (l *life) idleUntil(t time.Duration) time.Duration {
-	nap := max(t-l.active(), 0)
-	if nap > 0 {
+// idleUntil rests until the active life reaches t.
+func (l *life) idleUntil(t time.Duration) {
+	if nap := t - l.active(); nap > 0 {
 		l.w.Sleep(nap)
 	}
-	return nap
 }
 
-func (l *life) fillState() {
+func (l *life) fillState() error {
 	for int(l.filled) < l.words {
 		l.w.Safepoint()
 		from := max(int(l.filled), headerWords)
 		to := min(from+sliceWords, l.words)
 		l.fill(l.state, from, to)
 		if l.filled = int64(to); to == l.words {
+			if l.files != nil {
+				if err := l.files.copyWords(save, 0, l.words); err != nil {
+					return err
+				}
+			}
 			l.fillTime = l.active()
 			fmt.Fprintln(l.out, filledLine)
 		}
 	}
+	return nil
 }
 
 // work takes the steps, each when it is due. Since they are due by the clock and
@@ -137,11 +160,27 @@ func (l *life) work() error {
 		period = float64(max(l.digestDue()-l.fillTime, 0)) / float64(l.steps)
 	}
 	previous := time.Now()
+	if l.CRIU {
+		l.log.replaced()
+	}
 	for err == nil && (l.done < l.steps || l.run < int64(l.Moves)) {
-		nap := l.idleUntil(l.fillTime + time.Duration(float64(l.done)*period))
+		due := l.fillTime + time.Duration(float64(l.done)*period)
+		nap := max(due-l.active(), 0)
+		if l.files != nil && l.files.stopped(nap) {
+			l.stamp()
+			return cmp.Or(l.files.copyHot(save), errStopped)
+		}
+		l.idleUntil(due)
 		l.step(l.state, l.done)
 		l.done++
 		now := time.Now()
+		if l.CRIU && l.log.replaced() {
+			now = time.Now() // the move may have come after the reading above
+			l.last = previous.UnixNano()
+			l.printRun()
+			l.log.replaced()
+			l.run, l.first, l.stall, previous = l.run+1, now.UnixNano(), 0, now
+		}
 		l.stall, previous = max(l.stall, now.Sub(previous)-nap), now
 		err = witness.note(now, l.w.Paused())
 		l.w.Safepoint()

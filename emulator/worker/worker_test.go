@@ -17,6 +17,8 @@ var configs = map[string]Config{
 	"odd sizes":      {State: 70001, Hot: 9001, Duration: time.Millisecond, Seed: 1},
 	"all hot":        {State: 1 << 20, Hot: 1 << 30, Duration: 60 * time.Millisecond, Seed: 2},
 	"moving window":  {State: 1 << 20, Hot: 100000, DirtyRate: 3 << 20, Duration: 60 * time.Millisecond, Seed: 3},
+	"scattered":      {State: 1<<20 + 100, Hot: 9001, Scattered: true, Compressible: true, Duration: 60 * time.Millisecond},
+	"light touch":    {State: 1 << 20, Hot: 100000, Touch: 60, Scattered: true, DirtyRate: 3 << 20, Duration: 60 * time.Millisecond},
 	"window too big": {State: 64 << 10, Hot: 8 << 10, DirtyRate: 1 << 30, Duration: 2 * time.Millisecond},
 }
 
@@ -58,7 +60,6 @@ func compute(p plan, meddle func(state []uint64, n uint64) (take bool)) Digest {
 }
 
 func TestEveryFaultChangesTheResult(t *testing.T) {
-	const pageWords = page / wordBytes
 	for _, rate := range []int64{0, 400 << 10} {
 		c := Config{State: 8 * page, Hot: 3 * page, DirtyRate: rate, Duration: 200 * time.Millisecond, Seed: 7}
 		p, want := c.plan(), Expected(c)
