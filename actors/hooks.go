@@ -1,12 +1,16 @@
 package actors
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"time"
 
+	"github.com/drover-sched/drover/actors/credential"
 	"github.com/drover-sched/drover/agent"
 	"github.com/drover-sched/drover/scheduler"
 )
@@ -16,6 +20,8 @@ const (
 	noticeEvery = 2 * time.Second
 	// defaultAbandonment outlasts a server's reboot, and ten default leases.
 	defaultAbandonment = 15 * time.Minute
+	// tellUnfitFor is how long a rented node tries to report a failed set-up.
+	tellUnfitFor = 5 * time.Second
 )
 
 // Hooks are the shell commands through which an agent on a rented VM meets its provider.
@@ -36,14 +42,52 @@ func shell(ctx context.Context, script string) *exec.Cmd {
 	return cmd
 }
 
-func (h Hooks) setUp(ctx context.Context) error {
+// withHooks serves once the set-up has succeeded. An agent that can never join
+// stays for its shut-down command, since nothing else might end its VM.
+func (h *host) withHooks(ctx context.Context, serve func(context.Context) error) error {
+	abandoned := make(chan struct{})
+	go func() {
+		defer close(abandoned)
+		h.awaitAbandonment()
+	}()
+	err := h.Hooks.setUp(ctx, filepath.Join(h.Dir, "setup.log"))
+	switch {
+	case err == nil:
+		if err = serve(ctx); !errors.Is(err, credential.ErrStranger) {
+			return err
+		}
+	case h.Pool != scheduler.Private:
+		h.unfit = err.Error()
+		telling, cancel := context.WithTimeout(ctx, tellUnfitFor)
+		defer cancel()
+		_ = serve(telling) // unheard, the pool gives the VM up at its join timeout
+	}
+	if h.Hooks.Shutdown != "" {
+		h.Logger.Error("this node cannot join, and waits to be shut down", "error", err)
+	}
+	select {
+	case <-abandoned:
+	case <-ctx.Done():
+	}
+	return err
+}
+
+// setUp writes to a file, which a daemon that the command starts may keep open.
+func (h Hooks) setUp(ctx context.Context, logPath string) error {
 	if h.Setup == "" {
 		return nil
 	}
+	log, err := os.Create(logPath)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
 	cmd := shell(ctx, h.Setup)
-	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("the set-up command failed (%w), so this node takes no tasks; see its output above", err)
+		output, _ := os.ReadFile(logPath) // the exit status is reason enough
+		output = bytes.TrimSpace(output)
+		return fmt.Errorf("the set-up command failed (%w, last saying %.200q); correct it", err, output[bytes.LastIndexByte(output, '\n')+1:])
 	}
 	return nil
 }

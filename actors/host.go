@@ -57,6 +57,7 @@ type host struct {
 	AgentOptions
 	life        context.Context
 	description scheduler.Report
+	unfit       string // why its set-up failed
 
 	agent   *agent.Agent
 	courier *courier.Courier
@@ -86,10 +87,11 @@ func RunAgent(ctx context.Context, options AgentOptions) (err error) {
 		return err
 	}
 	defer h.agent.Close()
-	go h.awaitAbandonment()
-	if err := h.Hooks.setUp(ctx); err != nil {
-		return err
-	}
+	return h.withHooks(ctx, func(ctx context.Context) error { return h.serve(ctx, at) })
+}
+
+// serve opens the node's ports and runs its actor.
+func (h *host) serve(ctx context.Context, at endpoint) (err error) {
 	if err := h.findServers(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
@@ -105,7 +107,7 @@ func RunAgent(ctx context.Context, options AgentOptions) (err error) {
 	}
 	defer transfers.Close()
 	h.gate = newGate(h.Key, h.Logger)
-	go h.gate.serve(life, transfers)
+	go h.gate.serve(h.life, transfers)
 	h.courier = courier.New(h.Key, func() []string { return addresses(h.servers(), apiAddress) }, filepath.Join(h.Dir, "inputs"))
 	defer h.courier.Close()
 	h.wire, err = wire.Start(wire.Config{
@@ -117,7 +119,7 @@ func RunAgent(ctx context.Context, options AgentOptions) (err error) {
 	}
 	defer h.wire.Close()
 
-	h.description = scheduler.Report{Node: h.Name, Pool: h.Pool, Boot: h.agent.Boot(), Host: h.agent.Host(), Address: address}
+	h.description = scheduler.Report{Node: h.Name, Pool: h.Pool, Boot: h.agent.Boot(), Host: h.agent.Host(), Address: address, Unfit: h.unfit}
 	h.Describe(&h.description.Host)
 	actor := spawn(h.wire, &nodeActor{host: h})
 	defer actor.stop()

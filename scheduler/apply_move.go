@@ -74,6 +74,9 @@ func (c *Released) apply(s *State, at Time) {
 	s.vacate(run, at)
 	if t := run.Task; c.Figures != nil {
 		t.LastMove = c.Figures
+		if from := run.Node.Pool; from.Price != nil && (t.Run == nil || t.Run.Node.Pool != from) {
+			from.settled += from.Price.Egress(c.Figures.SentBytes)
+		}
 	}
 }
 

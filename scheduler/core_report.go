@@ -15,6 +15,11 @@ func (e *Heard) handle(c *Core) {
 	if e.Err = c.admit(n, e.Report); e.Err != nil {
 		return
 	}
+	if e.Unfit != "" {
+		e.Err = errors.New(e.Unfit)
+		(&VMFailed{Node: e.Node, Why: e.Unfit}).handle(c)
+		return
+	}
 	if n == nil || n.State != Ready || n.Boot != e.Boot {
 		n = c.join(n, e.Report)
 	}

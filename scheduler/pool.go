@@ -83,7 +83,7 @@ type Pool struct {
 	widest    int     // the most cores that a node has had
 	serial    int     // VMs ever asked for
 	failures  int     // VMs in a row that never came
-	settled   float64 // cost of the VMs that were released
+	settled   float64 // cost of the VMs that were released, and of moves out
 }
 
 // Nodes yields the pool's nodes, lowest number first.
@@ -119,7 +119,7 @@ func (p *Pool) nodesIn(set *bitset.BitSet) iter.Seq[*Node] {
 	}
 }
 
-// Spent returns what the pool's leases have cost if all end at the given time.
+// Spent returns what the pool has cost if all its leases end at the given time.
 func (p *Pool) Spent(until Time) float64 {
 	spent := p.settled
 	for node := range p.Nodes() {

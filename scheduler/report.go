@@ -16,6 +16,8 @@ type Report struct {
 	Asked Time `json:"asked_ns"`
 	// Term is that of the scheduler that last renewed the lease.
 	Term uint64 `json:"term"`
+	// Unfit is why the node may not join, if its set-up has failed. A VM is then given up.
+	Unfit string `json:"unfit,omitempty"`
 	// Notice is why the node is about to go, if it is. It is then drained.
 	Notice string      `json:"notice,omitempty"`
 	Runs   []RunReport `json:"runs,omitempty"`

@@ -42,10 +42,11 @@ type Pool struct {
 
 	// Setup must succeed on a VM before it takes tasks. Notice is polled there, and
 	// succeeds once the VM is about to be taken away. Shutdown ends a VM that has
-	// lost its servers for long. Each is a shell command.
-	Setup    string `yaml:"setup,omitempty"`
-	Notice   string `yaml:"notice,omitempty"`
-	Shutdown string `yaml:"shutdown,omitempty"`
+	// lost its servers for ShutdownAfter. Each is a shell command.
+	Setup         string         `yaml:"setup,omitempty"`
+	Notice        string         `yaml:"notice,omitempty"`
+	Shutdown      string         `yaml:"shutdown,omitempty"`
+	ShutdownAfter units.Duration `yaml:"shutdown_after,omitempty"`
 }
 
 // Price is how a provider bills.
@@ -146,6 +147,12 @@ func (p Pool) AgentArgs(name scheduler.NodeID) []string {
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Labels)) {
 		args = append(args, "--label="+key+"="+p.Labels[key])
+	}
+	if p.Provider != nil && p.Provider.Kind == "process" {
+		p.Shutdown = "" // it would switch off the server's own host, and such VMs end with their server
+	}
+	if p.ShutdownAfter > 0 {
+		args = append(args, "--shutdown-after="+p.ShutdownAfter.String())
 	}
 	for _, hook := range [][2]string{{"--setup=", p.Setup}, {"--notice=", p.Notice}, {"--shutdown=", p.Shutdown}} {
 		if hook[1] != "" {

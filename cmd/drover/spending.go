@@ -28,9 +28,9 @@ func newSpending() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "spending",
 		Short: "Show what each pool has cost, and what moves have saved",
-		Long: `Show what each pool's VMs have cost at its configured price, if all were released
-now, and the rent that tasks would have gone on to cost had they not moved home.
-That is an upper bound: without moves, other tasks would have had their room.`,
+		Long: `Show what each pool's VMs and moves have cost at its configured prices, if all
+were released now, and the rent that tasks would have gone on to cost had they not
+moved home. That is an upper bound: without moves, others would have had their room.`,
 		Example: "  drover spending",
 		GroupID: groupCluster,
 		Args:    cobra.NoArgs,
@@ -68,4 +68,9 @@ func (s spending) write(w io.Writer) {
 		tableRow(w, pool.ID, pool.Nodes, pool.Leased, price, spent, limit)
 	}
 	fmt.Fprintf(w, "\nspent %.2f; %s saved up to %.2f\n", s.Spent, english.Plural(s.Moves, "move", ""), s.RentAvoided)
+	for _, pool := range s.Pools {
+		if pool.Failure != "" {
+			fmt.Fprintf(w, "the latest VM of %s never came: %s\n", pool.ID, printable(pool.Failure))
+		}
+	}
 }
