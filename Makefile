@@ -1,7 +1,7 @@
 # The binary is static, so that it runs on any host and in an empty image.
 export CGO_ENABLED := 0
 
-.PHONY: build test test-all lint race fuzz chaos bench dist clean
+.PHONY: build test test-tagged lint race fuzz chaos bench dist clean
 
 build:
 	go build -trimpath -o bin/drover ./cmd/drover
@@ -9,13 +9,16 @@ build:
 test:
 	go test ./...
 
-# Also needs Docker, Chromium, gmp-ecm, dpkg and the public traces in $DROVER_DATA.
-test-all:
-	go test -timeout 20m -tags browser,docker,packages,realdata ./...
+# These need Docker, Chromium, gmp-ecm, dpkg and the public traces in $DROVER_DATA.
+TAGS := browser,docker,packages,realdata
+TAGGED = $(shell grep -rlE --include='*_test.go' '^//go:build.*($(shell echo $(TAGS) | tr , '|'))' .)
+test-tagged:
+	go test -timeout 20m -tags $(TAGS) $(sort $(dir $(TAGGED))) \
+		-run '^($(shell grep -ohP '^func \KTest\w+' $(TAGGED) | paste -sd '|'))$$'
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
-	go vet -tags browser,docker,packages,realdata ./...
+	go vet -tags $(TAGS) ./...
 	golangci-lint run
 
 race:
