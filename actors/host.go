@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -68,6 +69,8 @@ type host struct {
 	leaseEnds   atomic.Int64 // on the agent's clock
 	leaseLength atomic.Int64
 	admitted    chan ordersMessage // gets the first orders
+	// keeperAddresses follows the orders, since a keeper that a restore waits for may return on another port.
+	keeperAddresses sync.Map
 }
 
 var nodeNames = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)

@@ -159,6 +159,9 @@ func (h *host) restore(ctx context.Context, order scheduler.Order) (*agent.Run, 
 type unreachable struct{ error }
 
 func (h *host) load(ctx context.Context, order scheduler.Order, from scheduler.Stored) (*agent.Run, error) {
+	if address, ok := h.keeperAddresses.Load(from.Keeper.Node); ok {
+		from.Keeper.Address = address.(string)
+	}
 	dial := h.gate.dialer(from.Keeper, pass{forStore, order.Ticket})
 	return h.agent.Restore(ctx, order, from.ID, func(ctx context.Context) (net.Conn, error) {
 		conn, err := dial(ctx)

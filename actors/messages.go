@@ -5,6 +5,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/drover-sched/drover/actors/api"
 	"github.com/drover-sched/drover/actors/wire"
 	"github.com/drover-sched/drover/scheduler"
 )
@@ -27,6 +28,8 @@ type ordersMessage struct {
 	From string `json:"from"`
 	// Nodes is the size of the cluster, which sets the pace of gossip.
 	Nodes int `json:"nodes"`
+	// Servers are those of which a majority must get a log or a result.
+	Servers []api.Server `json:"servers"`
 }
 
 // refusalMessage answers a report that the scheduler does not accept.

@@ -125,7 +125,11 @@ func (a *nodeActor) obey(msg ordersMessage) {
 		return
 	}
 	a.leader, a.answered = msg.From, time.Now()
+	a.roster.Store(&msg.Servers)
 	for _, order := range msg.Runs {
+		for _, stored := range order.Restore {
+			a.keeperAddresses.Store(stored.Keeper.Node, stored.Keeper.Address)
+		}
 		if t := a.tenants[order.RunID]; t != nil {
 			t.follow(a.courier, order)
 		}

@@ -130,7 +130,11 @@ func (s *service) history(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *service) servers(w http.ResponseWriter, _ *http.Request) error {
-	return reply(w, append([]Server{}, s.Cluster.Servers()...), nil)
+	servers := s.Cluster.Servers()
+	if len(servers) == 1 && !s.Cluster.Leading() {
+		return ErrNotLeader // it has yet to read the journal, which names the others
+	}
+	return reply(w, servers, nil)
 }
 
 func (s *service) addServer(w http.ResponseWriter, r *http.Request) error {
