@@ -75,7 +75,7 @@ func (s Setting) withCluster(ctx context.Context, server config.Server, pools ma
 	running, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	s.Progress(fmt.Sprintf("starting the %s fleet", s.Fleet))
-	nodes, warning, err := s.openFleet(running, fleet.Options{Kind: s.Fleet, Pools: pools, Crashed: abort})
+	nodes, warning, err := s.openFleet(running, fleet.Options{Kind: s.Fleet, Pools: pools, Image: s.trial.Image, Crashed: abort})
 	if err != nil {
 		return err
 	}

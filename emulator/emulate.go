@@ -8,6 +8,7 @@ import (
 	"github.com/drover-sched/drover/emulator/account"
 	"github.com/drover-sched/drover/emulator/chaos"
 	"github.com/drover-sched/drover/emulator/check"
+	"github.com/drover-sched/drover/emulator/delay"
 	"github.com/drover-sched/drover/emulator/fleet"
 	"github.com/drover-sched/drover/emulator/rundir"
 	"github.com/drover-sched/drover/emulator/sim"
@@ -29,12 +30,15 @@ type Result struct {
 	// SubmitLag is how long after it was due, in real time, the server took a task in.
 	SubmitLag account.Percentiles `json:"submit_lag_ms"`
 
-	// Predicted is the same experiment simulated with this run's delays, and
-	// Baseline is that under fcfs.
+	// Predicted is the same experiment simulated with this run's delays.
+	// Instant is that with moves that take no time, and Baseline that under fcfs.
 	Predicted sim.Result `json:"predicted"`
+	Instant   sim.Result `json:"instant"`
 	Baseline  sim.Result `json:"baseline"`
 	// RentSaved is the baseline's rent and egress less this run's.
 	RentSaved float64 `json:"rent_saved"`
+	// ScriptedMoves counts those that the scenario asks for, which no prediction makes.
+	ScriptedMoves int `json:"scripted_moves"`
 
 	// Warnings says where the emulator itself has shaped the result.
 	Warnings []string   `json:"warnings,omitempty"`
@@ -47,6 +51,9 @@ func (r *Result) Err() error { return r.Expectations.Err() }
 // Run replays the workload as real workers, and judges the outcome. A wrong
 // result or a violation is no error: see [Result.Err].
 func (em *Emulation) Run(ctx context.Context, setting Setting) (*Result, error) {
+	if err := em.runUnmoved(ctx, setting); err != nil {
+		return nil, err
+	}
 	r := &replay{Emulation: em, progress: setting.Progress}
 	result := &Result{Fleet: setting.Fleet, Speedup: em.Speedup}
 	server, pools := em.server()
@@ -67,6 +74,7 @@ func (em *Emulation) Run(ctx context.Context, setting Setting) (*Result, error) 
 		}
 		result.Faults, result.Expectations = len(result.Run.Faults), chaos.Judge(em.Expect, chaos.Facts{
 			Evidence: result.Run.Evidence, Moves: result.Run.Account.Moves(), WrongOutputs: result.wrongOutputs, Misses: r.faults.Misses(),
+			ScriptedMoves: r.director.asked, MissedMoves: r.director.misses(),
 		})
 		if result.Err() != nil {
 			_ = c.fleet.SaveLogs(setting.LogDir) // the verdict matters more than its logs
@@ -106,7 +114,12 @@ func (r *replay) judge(ctx context.Context, complete bool) (run rundir.Run, verd
 	for i, id := range r.ids {
 		r.progress(fmt.Sprintf("reading result %d of %d", i+1, len(r.ids)))
 		tasks[i] = workerTask{id: id, config: r.worker(i)}
-		if err := tasks[i].read(ctx, r.cluster.Client); err != nil {
+		if p := r.programs.byJob[r.Tasks[i].Job]; p != nil {
+			tasks[i].compared, err = p.compare(ctx, r.cluster, id, r.Tasks[i].Name)
+		} else {
+			err = tasks[i].read(ctx, r.cluster.Client)
+		}
+		if err != nil {
 			return run, verdict, err
 		}
 	}
@@ -117,6 +130,7 @@ func (r *replay) judge(ctx context.Context, complete bool) (run rundir.Run, verd
 
 func (r *replay) summarize(ctx context.Context, result *Result) (err error) {
 	moves := result.Run.Account.Moves()
+	result.ScriptedMoves = r.director.asked
 	result.Summary = result.Run.Account.Summary()
 	result.Downtime, result.Total = account.PercentilesOf(moves, downtimeOf), account.PercentilesOf(moves, totalOf)
 	var lags []float64
@@ -133,6 +147,13 @@ func (r *replay) summarize(ctx context.Context, result *Result) (err error) {
 	}
 
 	if result.Predicted, err = sim.Predict(ctx, r.Experiment, r.history); err != nil {
+		return err
+	}
+	delays, err := delay.Fit(result.Run.Account)
+	if err != nil {
+		return err
+	}
+	if result.Instant, err = sim.Run(ctx, r.Experiment, delays.WithFixed(0), nil); err != nil {
 		return err
 	}
 	unmoved := r.Experiment

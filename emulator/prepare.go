@@ -38,7 +38,8 @@ type Emulation struct {
 	// pools are those of the server, in real time.
 	pools []config.Pool
 	// advance is how many agents each unlimited pool gets in advance, if there is one.
-	advance int
+	advance  int
+	programs programs
 }
 
 // Prepare rehearses an experiment in the simulator, to size its pools and to
@@ -68,6 +69,9 @@ func Prepare(ctx context.Context, e scenario.Experiment) (*Emulation, error) {
 		return nil, err
 	}
 	em := &Emulation{Experiment: e, pools: e.RealPools()}
+	if em.programs, err = readPrograms(ctx, e.Tasks); err != nil {
+		return nil, err
+	}
 	return em, em.fitPools(rehearsal.PublicNodes)
 }
 

@@ -32,7 +32,8 @@ type replay struct {
 	// ids holds the id of each task that has been acknowledged, in the trace's order.
 	ids []scheduler.TaskID
 
-	faults *chaos.Injector
+	director director
+	faults   *chaos.Injector
 	// witness is where workers note their steps, by the nodes' path, if they do.
 	witness string
 
@@ -59,6 +60,9 @@ func workerCommand(program string, c worker.Config) []string {
 
 // run submits the workload, and returns when every task has ended.
 func (r *replay) run(ctx context.Context) error {
+	if err := r.programs.upload(ctx, r.cluster); err != nil {
+		return err
+	}
 	r.origin = time.Now().Add(-r.RealTime(r.Tasks[0].Submit))
 	r.open, r.advanced = map[scheduler.TaskID]time.Duration{}, time.Now()
 	if err := r.armFaults(); err != nil {
@@ -69,24 +73,33 @@ func (r *replay) run(ctx context.Context) error {
 		return err
 	}
 	defer stop()
-	return r.faults.During(ctx, r.origin, func(ctx context.Context) error {
+	scripts, cut := context.WithCancel(ctx)
+	defer cut()
+	err = r.faults.During(ctx, r.origin, func(ctx context.Context) error {
 		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return r.submit(ctx) })
+		group.Go(func() error { return r.submit(ctx, scripts) })
 		group.Go(func() error { return r.watch(ctx) })
 		return group.Wait()
 	})
+	if err == nil {
+		r.director.running.Wait() // each script sees for itself that its task has ended
+	}
+	return err
 }
 
 func (r *replay) due(i int) time.Time { return r.origin.Add(r.RealTime(r.Tasks[i].Submit)) }
 
 // submit sends each task when it is due by the origin, so that lateness never
 // adds up. Only one request is open at a time, which keeps the ids in order.
-func (r *replay) submit(ctx context.Context) error {
+func (r *replay) submit(ctx, scripts context.Context) error {
 	for i := range r.Tasks {
 		spec := r.Tasks[i].Spec(r.Speedup)
 		config := r.worker(i)
 		config.Witness = r.witness
 		spec.Command = workerCommand(r.cluster.fleet.Program(), config)
+		if p := r.programs.byJob[r.Tasks[i].Job]; p != nil {
+			spec = p.specFor(spec)
+		}
 		if err := sleep(ctx, time.Until(r.due(i))); err != nil {
 			return err
 		}
@@ -95,6 +108,7 @@ func (r *replay) submit(ctx context.Context) error {
 			return fmt.Errorf("submit task %d of the workload: %w", i+1, err)
 		}
 		r.ids = append(r.ids, id)
+		r.direct(scripts, id, &r.Tasks[i])
 	}
 	return nil
 }

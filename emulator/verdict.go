@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -21,7 +22,9 @@ type Verdict struct {
 	// WrongResults counts the tasks that did not succeed with the result of an unmoved run.
 	WrongResults int `json:"wrong_results"`
 	Violations   int `json:"violations"`
-	// Findings words the first few of both.
+	// Outputs has an entry for each task of a user's own program.
+	Outputs []Comparison `json:"outputs,omitempty"`
+	// Findings words the first few wrong results and violations.
 	Findings []string `json:"findings,omitempty"`
 
 	// wrongOutputs words the wrong results of the tasks that succeeded.
@@ -52,15 +55,32 @@ type workerTask struct {
 	id     scheduler.TaskID
 	config worker.Config
 	output worker.Output
+	// compared takes the place of the last two, for a user's own program.
+	compared *Comparison
+}
+
+func (t *workerTask) verify() error {
+	switch {
+	case t.compared == nil:
+		return t.output.Verify(t.config)
+	case t.compared.Same:
+		return nil
+	}
+	return errors.New(t.compared.Difference)
 }
 
 func (t *workerTask) read(ctx context.Context, c *client.Client) error {
+	log, err := readLog(ctx, c, t.id)
+	t.output = worker.Parse(log)
+	return err
+}
+
+func readLog(ctx context.Context, c *client.Client, id scheduler.TaskID) (string, error) {
 	var log strings.Builder
-	if err := c.Log(ctx, t.id, &log); err != nil {
-		return fmt.Errorf("read the log of task %d: %w", t.id, err)
+	if err := c.Log(ctx, id, &log); err != nil {
+		return "", fmt.Errorf("read the log of task %d: %w", id, err)
 	}
-	t.output = worker.Parse(log.String())
-	return nil
+	return log.String(), nil
 }
 
 // judge compares each result with an unmoved computation and runs the checker.
@@ -76,11 +96,14 @@ func judge(ctx context.Context, run *rundir.Run, tasks []workerTask, oneClock bo
 		if err := ctx.Err(); err != nil {
 			return verdict, err
 		}
+		if task.compared != nil {
+			verdict.Outputs = append(verdict.Outputs, *task.compared)
+		}
 		if end := ends[task.id]; end == nil {
 			verdict.find(&verdict.WrongResults, fmt.Sprintf("task %d has not ended", task.id))
 		} else if end.Outcome != scheduler.Succeeded {
 			verdict.find(&verdict.WrongResults, fmt.Sprintf("task %d has ended as %s: %s", task.id, end.Outcome, end.Why))
-		} else if err := task.output.Verify(task.config); err != nil {
+		} else if err := task.verify(); err != nil {
 			verdict.findWrongOutput(fmt.Sprintf("task %d is wrong: %v", task.id, err))
 		}
 	}

@@ -12,7 +12,9 @@ import (
 
 	"github.com/drover-sched/drover/emulator"
 	"github.com/drover-sched/drover/emulator/chaos"
+	"github.com/drover-sched/drover/emulator/fleet"
 	"github.com/drover-sched/drover/emulator/scenario"
+	"github.com/drover-sched/drover/emulator/sim"
 	"github.com/drover-sched/drover/internal/units"
 )
 
@@ -77,6 +79,9 @@ runs a built-in scenario of half a minute. Flags override the scenario.`,
 		emulation, err := emulator.Prepare(cmd.Context(), experiment)
 		if err != nil {
 			return badInput(err)
+		}
+		if experiment.Image != "" && !cmd.Flags().Changed("fleet") {
+			stage.fleet = fleet.Docker
 		}
 		setting, err := stage.open()
 		if err != nil {
@@ -163,12 +168,14 @@ func writeEmulation(w io.Writer, r *emulator.Result) {
 			realTime(r.Downtime.P50), realTime(r.Downtime.P99), realTime(r.Total.P50))
 	}
 	fmt.Fprintln(w)
-	if r.Completed == 0 {
+	if r.Completed == 0 || r.ScriptedMoves > 0 {
 		return
 	}
 	fmt.Fprintf(w, "rent\t%.2f for %.1f hours; fcfs would rent %.1f hours, so %.2f is saved\n", r.Bill.Rent+r.Bill.Egress, r.BilledHours, r.Baseline.BilledHours, r.RentSaved)
-	fmt.Fprintf(w, "predicted\t%d moves%s and %.1f rented hours%s\n",
-		r.Predicted.Moves, deviation(float64(r.Predicted.Moves), float64(r.Moves)), r.Predicted.BilledHours, deviation(r.Predicted.BilledHours, r.BilledHours))
+	miss := func(p sim.Result) string {
+		return fmt.Sprintf("%d moves%s and %.1f rented hours%s", p.Moves, deviation(float64(p.Moves), float64(r.Moves)), p.BilledHours, deviation(p.BilledHours, r.BilledHours))
+	}
+	fmt.Fprintf(w, "predicted\t%s with the measured delays\n\t%s if moves were instant\n", miss(r.Predicted), miss(r.Instant))
 }
 
 func deviation(predicted, measured float64) string {

@@ -41,7 +41,7 @@ what --env names. In an array it sees DROVER_INDEX, and its line as DROVER_ITEM.
 		if err != nil {
 			return badInput(err)
 		}
-		submission, inputs, err := prepareJob(cmd.Context(), job)
+		submission, inputs, err := job.Prepare(cmd.Context())
 		if err != nil {
 			return badInput(err)
 		}
@@ -82,23 +82,6 @@ func jobOf(cmd *cobra.Command, flags *jobfile.Job, args []string) (job *jobfile.
 		job.Command = command
 	}
 	return job, nil
-}
-
-// prepareJob does all that needs no cluster. A job without inputs gives nil for them.
-func prepareJob(ctx context.Context, job *jobfile.Job) (api.Submission, *client.Inputs, error) {
-	submission, err := job.Submission()
-	if err != nil {
-		return submission, nil, err
-	}
-	paths, err := job.InputPaths()
-	if err != nil || paths == nil {
-		return submission, nil, err
-	}
-	inputs, err := client.ReadInputs(ctx, paths, job.Exclude)
-	if err == nil {
-		submission.Spec.Inputs = inputs.Digest
-	}
-	return submission, inputs, err
 }
 
 func submitAndPrint(ctx context.Context, c *client.Client, submission api.Submission, out *output) error {

@@ -20,11 +20,14 @@ type Facts struct {
 	WrongOutputs []string
 	// Misses words the faults that never struck.
 	Misses []string
+	// MissedMoves words the scripts that did not get through their ScriptedMoves.
+	ScriptedMoves int
+	MissedMoves   []string
 }
 
 // Expectation is something that had to hold of a run.
 type Expectation struct {
-	// Name is its key in a scenario, or "promises" or "faults_struck".
+	// Name is its key in a scenario, or "promises", "faults_struck" or "moves_made".
 	Name string `json:"name"`
 	Held bool   `json:"held"`
 	// Seen is what the run did.
@@ -74,6 +77,9 @@ func Judge(expect scenario.Expect, facts Facts) (all Expectations) {
 	}
 	if len(facts.Faults)+len(facts.Misses) > 0 {
 		all.none("faults_struck", facts.Misses, "every scripted fault struck")
+	}
+	if facts.ScriptedMoves > 0 {
+		all.none("moves_made", facts.MissedMoves, "every scripted move was made")
 	}
 	if expect.MinFaults > 0 {
 		all.add("min_faults", len(facts.Faults) >= expect.MinFaults, "%d struck, of at least %d", len(facts.Faults), expect.MinFaults)

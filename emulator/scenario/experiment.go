@@ -40,6 +40,7 @@ type Experiment struct {
 	// Lease is in real time.
 	Lease   time.Duration
 	Servers int
+	Image   string
 	// Faults is as the scenario has it; see [Experiment.Schedule].
 	Faults []Fault
 	Expect Expect
@@ -63,6 +64,8 @@ func (s Scenario) Resolve() (Experiment, error) {
 		return Experiment{}, err
 	}
 	e.Pools, e.Speeds = s.pools(), s.Speeds
+	e.Image = s.Image
+	e.offerCRIU()
 	e.fitTasksToPools(len(s.Pools) > 0)
 	switch {
 	case s.Private != nil:
@@ -144,7 +147,7 @@ func (e *Experiment) fitTasksToPools(described bool) {
 		if !described && t.GPUs > 0 {
 			t.GPUs, droppedGPUs = 0, true
 		}
-		t.Span = t.Cores > node && t.GPUs == 0
+		t.Span = t.Cores > node && t.Job == nil && t.GPUs == 0
 	}
 	if droppedMemory {
 		e.Notes = append(e.Notes, fmt.Sprintf("the tasks' memory is ignored, since the pool %s does not say how much its nodes have", e.Pools[unsized].Name))

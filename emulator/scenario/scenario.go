@@ -41,6 +41,9 @@ type Scenario struct {
 	Lease   units.Duration `yaml:"lease"`
 	Servers int            `yaml:"servers"`
 
+	// Image is the container image that emulated nodes are made of.
+	Image string `yaml:"image"`
+
 	Workload   Workload `yaml:"workload"`
 	Comparison `yaml:",inline"`
 	Faults     []Fault `yaml:"faults"`
@@ -97,6 +100,7 @@ type Group struct {
 	Pools    []scheduler.PoolID `yaml:"pools"`
 	// Pinned tasks take no checkpoints, and so never move.
 	Pinned    bool `yaml:"pinned"`
+	Script    `yaml:",inline"`
 	Booking   `yaml:",inline"`
 	Footprint `yaml:",inline"`
 	Recovery  `yaml:",inline"`
@@ -135,6 +139,9 @@ func (s *Scenario) anchor(path string) {
 		}
 	}
 	anchor(&s.Workload.Trace)
+	for i := range s.Workload.Tasks {
+		s.Workload.Tasks[i].anchorJobs(filepath.Dir(path))
+	}
 	for i := range s.Faults {
 		anchor(&s.Faults[i].Trace)
 	}

@@ -42,6 +42,7 @@ type Profile struct {
 	Labels              map[string]string
 	Pools               []scheduler.PoolID
 	Recovery
+	Script
 }
 
 // Spec returns the task as it is submitted at a speed-up. It has no command.
@@ -99,7 +100,7 @@ func (g Group) validate() error {
 		return errors.New("runtime_factor makes the runtime from the estimate; give an estimate, and no runtime or estimate_factor")
 	case g.EstimateFactor.Low > 0 && g.Estimate.High > 0:
 		return errors.New("estimate_factor makes the estimate from the runtime; leave the estimate out")
-	case g.Runtime.Low == 0 && g.RuntimeFactor.Low == 0:
+	case g.Runtime.Low == 0 && g.RuntimeFactor.Low == 0 && g.Job == nil:
 		return errors.New("it needs a runtime above 0, such as 10m or 1m..2h")
 	case g.Count < 0 || g.GPUs < 0:
 		return errors.New("its count and GPUs cannot be negative")
@@ -108,7 +109,7 @@ func (g Group) validate() error {
 	case g.Submit.Std().Hours()+float64(g.Count)*g.Gap.Std().Hours()+max(g.Runtime.most(), g.Estimate.most()).Std().Hours() > maxTime.Hours():
 		return errors.New("it would last for more than 50 years; check its units")
 	}
-	return cmp.Or(g.Footprint.validate(), g.Booking.validate(g))
+	return cmp.Or(g.Footprint.validate(), g.validateScript(), g.Booking.validate(g))
 }
 
 // load fills in the experiment's tasks.
@@ -165,7 +166,8 @@ func (g Group) generate(tasks []Task, common Footprint, random *rand.Rand) []Tas
 	kinds := g.kinds()
 	profiles, pick := make([]*Profile, len(kinds)), picker(kinds, random)
 	for i, kind := range kinds {
-		profiles[i] = kind.profile(common)
+		kinds[i].Group = kind.withJob()
+		profiles[i] = kinds[i].profile(common)
 	}
 	submit := g.Submit.Std()
 	tasks = slices.Grow(tasks, g.Count)
@@ -183,14 +185,10 @@ func (g Group) generate(tasks []Task, common Footprint, random *rand.Rand) []Tas
 }
 
 func (g *Group) profile(common Footprint) *Profile {
-	profile := &Profile{
+	return &Profile{
 		HotBytes: int64(cmp.Or(g.Hot, common.Hot)), DirtyRate: int64(cmp.Or(g.DirtyRate, common.DirtyRate)),
-		Mode: scheduler.Live, Priority: g.Priority, Labels: g.Labels, Pools: g.Pools, Recovery: g.Recovery,
+		Mode: g.mode(), Script: g.Script, Priority: g.Priority, Labels: g.Labels, Pools: g.Pools, Recovery: g.Recovery,
 	}
-	if g.Pinned {
-		profile.Mode = scheduler.None
-	}
-	return profile
 }
 
 // draw returns a task that lacks only its arrival and profile.

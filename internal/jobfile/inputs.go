@@ -1,6 +1,7 @@
 package jobfile
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -8,8 +9,27 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-sched/drover/actors/api"
+	"github.com/drover-sched/drover/actors/client"
 	"github.com/drover-sched/drover/checkpoint/files"
 )
+
+// Prepare does all that needs no cluster. A job without inputs gives nil for them.
+func (j *Job) Prepare(ctx context.Context) (api.Submission, *client.Inputs, error) {
+	submission, err := j.Submission()
+	if err != nil {
+		return submission, nil, err
+	}
+	paths, err := j.InputPaths()
+	if err != nil || paths == nil {
+		return submission, nil, err
+	}
+	inputs, err := client.ReadInputs(ctx, paths, j.Exclude)
+	if err == nil {
+		submission.Spec.Inputs = inputs.Digest
+	}
+	return submission, inputs, err
+}
 
 // InputPaths returns the files and directories that the task's directory starts
 // with, each under its base name.

@@ -74,12 +74,17 @@ func Load(path string) (*Job, error) {
 	if err := yamlfile.Load(path, job); err != nil {
 		return nil, err
 	}
-	job.folder = filepath.Dir(path)
-	job.Cwd, job.EachLine = job.resolve(job.Cwd), job.resolve(job.EachLine)
-	for i, input := range job.Inputs {
-		job.Inputs[i] = job.resolve(input)
-	}
+	job.Anchor(filepath.Dir(path))
 	return job, nil
+}
+
+// Anchor makes the job's relative paths start from a folder.
+func (j *Job) Anchor(folder string) {
+	j.folder = folder
+	j.Cwd, j.EachLine = j.resolve(j.Cwd), j.resolve(j.EachLine)
+	for i, input := range j.Inputs {
+		j.Inputs[i] = j.resolve(input)
+	}
 }
 
 // resolve does not clean a path, since one that ends in a dot means a folder's contents.

@@ -1,0 +1,4 @@
+FROM scratch
+COPY collatz /collatz
+USER 65534
+ENTRYPOINT ["/collatz"]
