@@ -45,6 +45,8 @@ type Expectation struct {
 // Emulator is a drover binary. The zero value is $DROVER, or else the one on the PATH.
 type Emulator struct {
 	Path string
+	// Env is added to its environment, as NAME=VALUE.
+	Env []string
 }
 
 // Run is [Emulator.Run] with the zero Emulator.
@@ -78,7 +80,7 @@ func (e Emulator) Try(t testing.TB, scenario string, flags ...string) Result {
 	cmd := exec.CommandContext(t.Context(), cmp.Or(e.Path, os.Getenv("DROVER"), "drover"), args...)
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, cleanUpTime
 	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
+	cmd.Stderr, cmd.Env = &stderr, append(os.Environ(), e.Env...)
 	summary, failure := cmd.Output()
 	if cmd.Process == nil {
 		t.Fatalf("%v; put drover on the PATH, or its path in $DROVER", failure)

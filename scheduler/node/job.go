@@ -122,11 +122,15 @@ func (r *run) saved(now scheduler.Time, op Op, done Done, aborted bool) {
 		r.report.Saved, r.report.FailedKeeper, r.parked = done.Saved, "", op == Park
 		return
 	}
-	r.paused, r.report.FailedKeeper = true, r.keeper
+	if r.paused = true; aborted {
+		r.secured = 0
+		return // which says nothing against the keeper, the move or the parking
+	}
+	r.report.FailedKeeper = r.keeper
 	if to := r.order.To; to != nil && to.Epoch == r.secured {
 		r.failMove(done.Failure)
 	}
-	if op == Park && !aborted && r.order.Goal == scheduler.GoalPark {
+	if op == Park && r.order.Goal == scheduler.GoalPark {
 		r.report.FailedPark, r.report.Why = r.order.Park, done.Failure
 	}
 }

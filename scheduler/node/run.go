@@ -99,6 +99,8 @@ func (r *run) overtaken() bool {
 		return false
 	case !r.listed:
 		return true
+	case r.frozen && slices.Contains([]Op{Send, Save, Park, Resume}, r.job):
+		return true // it may wait for the task to act, and the thaw waits for it
 	}
 	switch r.job {
 	case Start:
@@ -108,7 +110,8 @@ func (r *run) overtaken() bool {
 	case Send:
 		return goal != scheduler.GoalRelease && (goal != scheduler.GoalSend || r.order.To.Epoch != r.tried)
 	case Save, Park:
-		return goal == scheduler.GoalStop
+		// A keeper that was replaced may be dead, and take long to time out.
+		return goal == scheduler.GoalStop || (r.order.Keeper != nil && r.order.Keeper.Node != r.keeper)
 	}
 	return false
 }

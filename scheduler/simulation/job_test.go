@@ -101,9 +101,12 @@ func (j *job) start() {
 func (j *job) send(p *process) {
 	h, to := j.h, j.h.host(j.Order.To.Node)
 	receiver := to.job(scheduler.RunID{Task: j.Run.Task, Epoch: j.Order.To.Epoch})
-	if receiver == nil || p.exit != nil || p.frozen || h.mishap(8) {
+	if receiver == nil || p.exit != nil || h.mishap(8) {
 		j.fail("pre-copy failed")
 		return
+	}
+	if p.frozen {
+		return // it waits for a safe point
 	}
 	h.alter(p, func() { p.paused = true })
 	j.then(50*time.Millisecond, func() {
@@ -130,9 +133,12 @@ func (j *job) send(p *process) {
 
 func (j *job) save(p *process) {
 	h, keeper := j.h, j.h.host(j.Order.Keeper.Node)
-	if p.exit != nil || p.frozen {
+	if p.exit != nil {
 		j.fail("it does not run")
 		return
+	}
+	if p.frozen {
+		return // it waits for a safe point
 	}
 	h.alter(p, func() { p.paused = true })
 	if keeper.machine == nil || h.cut[[2]scheduler.NodeID{h.name, keeper.name}] || h.mishap(8) {
