@@ -2,7 +2,6 @@
 # docs/install.md shows how to use it. Run `make build` first.
 x-agent: &agent
   build: .
-  image: drover
   depends_on:
     server: {condition: service_healthy}
   # For a trial, the agents read their key from the server's directory. A real
@@ -12,7 +11,6 @@ x-agent: &agent
 services:
   server:
     build: .
-    image: drover
     command: server --dir /server --advertise server
     environment: {DROVER_KEY: /server/user.key}
     volumes: ["server:/server"]
