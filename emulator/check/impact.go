@@ -27,7 +27,7 @@ type progress struct {
 	saved         map[scheduler.GenerationID]time.Duration
 	grant         scheduler.NodeID
 	moved         bool
-	struckBy      int // the fault that it has yet to recover from, or -1
+	struckBy      []int // for each run lost since it last ran, the fault to blame
 }
 
 func (p *progress) stop(at scheduler.Time) {
@@ -43,18 +43,19 @@ func Impacts(history []scheduler.Record, faults []Fault) []Impact {
 	result := make([]Impact, len(faults))
 	tasks := map[scheduler.TaskID]*progress{}
 	resume := func(p *progress, at scheduler.Time, worked time.Duration) {
-		if p.struckBy >= 0 {
-			hit := &result[p.struckBy]
+		lost := max(p.worked-worked, 0)
+		for _, fault := range p.struckBy {
+			hit := &result[fault]
 			hit.Recovered++
-			lost := max(p.worked-worked, 0)
-			hit.Recover, hit.Lost, hit.MostLost = at.Sub(faults[p.struckBy].At), hit.Lost+lost, max(hit.MostLost, lost)
+			hit.Recover, hit.Lost, hit.MostLost = at.Sub(faults[fault].At), hit.Lost+lost, max(hit.MostLost, lost)
+			lost = 0 // the later runs never started
 		}
-		p.worked, p.since, p.running, p.struckBy = worked, at, true, -1
+		p.worked, p.since, p.running, p.struckBy = worked, at, true, nil
 	}
 	for _, record := range history {
 		id := record.Task()
 		if tasks[id] == nil {
-			tasks[id] = &progress{struckBy: -1, saved: map[scheduler.GenerationID]time.Duration{}}
+			tasks[id] = &progress{saved: map[scheduler.GenerationID]time.Duration{}}
 		}
 		p, at := tasks[id], record.At
 		switch c := record.Change.(type) {
@@ -80,7 +81,7 @@ func Impacts(history []scheduler.Record, faults []Fault) []Impact {
 			}
 		case *scheduler.Interrupted:
 			if i := culprit(faults, id, p, at); i >= 0 && c.Cause != scheduler.WasParked {
-				p.struckBy = i
+				p.struckBy = append(p.struckBy, i)
 				p.stop(faults[i].At)
 				if result[i].Runs++; result[i].Runs == 1 {
 					result[i].Detect = at.Sub(faults[i].At)

@@ -1,9 +1,11 @@
 package dashboard
 
 import (
+	"slices"
 	"time"
 
 	"github.com/drover-sched/drover/emulator/account"
+	"github.com/drover-sched/drover/emulator/report"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -95,5 +97,6 @@ func (at moment) pool(p *scheduler.Pool, busyHours float64) pool {
 		}
 		view.Nodes = append(view.Nodes, tile)
 	}
+	slices.SortFunc(view.Nodes, func(a, b node) int { return report.CompareNames(a.Name, b.Name) })
 	return view
 }

@@ -95,7 +95,7 @@ func lede(run Run, s account.Summary, options account.Options) (text string) {
 	}
 	text += "The run spans " + duration(s.Makespan)
 	if options.Speedup != 1 {
-		text += fmt.Sprintf(", replayed at %s times their speed. Moves and recoveries are timed in real time, all else in the workload's own", number(options.Speedup))
+		text += fmt.Sprintf(", replayed at %s times its speed. Moves and recoveries are timed in real time, all else in the workload's own", number(options.Speedup))
 	}
 	return text + "."
 }

@@ -1,10 +1,12 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/drover-sched/drover/emulator/account"
 	"github.com/drover-sched/drover/emulator/check"
@@ -151,6 +153,9 @@ func (l *layout) placeNodes(nodes []account.Node, leases []account.Lease) {
 	for _, pool := range pools {
 		first := len(l.Rows)
 		var free []float64
+		slices.SortStableFunc(byPool[pool], func(a, b account.Node) int {
+			return cmp.Or(cmp.Compare(leaseOf[a.ID].From, leaseOf[b.ID].From), CompareNames(a.ID, b.ID))
+		})
 		for _, node := range byPool[pool] {
 			lease, leased := leaseOf[node.ID]
 			if !leased {
@@ -173,6 +178,12 @@ func (l *layout) placeNodes(nodes []account.Node, leases []account.Lease) {
 		}
 	}
 	l.lanes = make([][]float64, len(l.Rows))
+}
+
+// CompareNames puts node-2 before node-10.
+func CompareNames(a, b scheduler.NodeID) int {
+	stem := func(name scheduler.NodeID) string { return strings.TrimRight(string(name), "0123456789") }
+	return cmp.Or(cmp.Compare(stem(a), stem(b)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 }
 
 // claim takes the first track that is free at from, or a new one, and returns its index.

@@ -60,6 +60,7 @@ drover.schedule = (parent, first, onTask) => {
     }
   }
 
+  // drawBars returns the bars that have room for a label.
   function drawBars(ctx) {
     const {bars, leases} = data, {from, until} = view(), tall = rowHeight(), ys = data.rows.map((_, row) => toY(row));
     const scale = (box.right - box.left) / (until - from), fills = kinds.map(([, name]) => colour(name));
@@ -100,10 +101,19 @@ drover.schedule = (parent, first, onTask) => {
     }
     ctx.fillStyle = colour("soft");
     for (const y of stacked && tall >= 20 ? ys.slice(1) : []) ctx.fillRect(box.left, Math.round(y) - 1, box.right - box.left, 0.4);
-    const inks = [colour("ink"), colour("paper")];
+    return labels;
+  }
+
+  // drawLabels comes after the arrows, and clears them from behind each label.
+  function drawLabels(ctx, labels) {
+    const {bars} = data, inks = [colour("ink"), colour("paper")], fills = kinds.map(([, name]) => colour(name));
     for (const [i, x, y, width] of labels) {
       const task = bars[i + TASK], label = [data.names[task], String(data.ids[task])].find(name => name && ctx.measureText(name).width < width - 10);
-      if (label) text(ctx, label, x, y, "center", inks[bars[i + KIND] >> 1]);
+      if (!label) continue;
+      const half = ctx.measureText(label).width / 2 + 1;
+      ctx.fillStyle = fills[bars[i + KIND]];
+      ctx.fillRect(x - half, y - 7, 2 * half, 13);
+      text(ctx, label, x, y, "center", inks[bars[i + KIND] >> 1]);
     }
   }
 
@@ -147,8 +157,8 @@ drover.schedule = (parent, first, onTask) => {
     drawRowLabels(ctx);
     ctx.save();
     ctx.clip(new Path2D(`M${box.left} ${top}H${box.right}V${box.bottom}H${box.left}z`));
-    drawBars(ctx);
-    const moves = drawMoves(ctx);
+    const labels = drawBars(ctx), moves = drawMoves(ctx);
+    drawLabels(ctx, labels);
     ctx.restore();
     drawFaults(ctx);
     hint.textContent = moves > maxArrows ? `Drag to zoom in, and the ${number(moves)} moves show as arrows.` : moves ? "Arrows are moves. Drag to zoom in." : "Drag to zoom in.";
