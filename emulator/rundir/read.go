@@ -22,6 +22,9 @@ var ErrNotRun = errors.New("is not a run directory")
 // maxRecord bounds a line of the history. The longest is an array of a million tasks.
 const maxRecord = 256 << 20
 
+// byteOrderMark is what some editors put before a file that they save.
+var byteOrderMark = []byte("\ufeff")
+
 // Read returns the run in dir, with an account made afresh from its history.
 func Read(dir string) (*Run, error) {
 	content, err := readStamped(dir)
@@ -65,6 +68,7 @@ func readStamped(dir string) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	content = bytes.TrimPrefix(content, byteOrderMark)
 	var s stamp
 	if json.Unmarshal(content, &s) != nil || s.Format != format || s.Version < 1 {
 		return nil, fmt.Errorf("%s %w: its %s is damaged or not drover's", dir, ErrNotRun, ManifestFile)
@@ -84,7 +88,7 @@ func readHistory(file io.Reader) ([]scheduler.Record, error) {
 			continue
 		}
 		var record scheduler.Record
-		if err := record.UnmarshalJSON(lines.Bytes()); err != nil {
+		if err := record.UnmarshalJSON(bytes.TrimPrefix(lines.Bytes(), byteOrderMark)); err != nil {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 		history = append(history, record)

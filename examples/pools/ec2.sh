@@ -27,6 +27,7 @@ instance_id() {
 	instances InstanceId "Name=tag:Name,Values=$DROVER_VM"
 }
 
+# The agent's arguments go into a file, since systemd would expand variables in them.
 boot_script() {
 	cat <<END
 #!/bin/sh
@@ -36,8 +37,10 @@ cd /var/lib/drover
 echo '$(base64 <"$DROVER_NODE_KEY")' | base64 -d >node.key
 chown drover node.key
 chmod 600 node.key
-systemd-run --unit drover --uid drover -p Restart=on-failure -p KillMode=process \\
-	/usr/local/bin/drover $DROVER_AGENT_ARGS --key /var/lib/drover/node.key --dir /var/lib/drover/agent
+cat >start.sh <<'END_OF_START'
+exec /usr/local/bin/drover $DROVER_AGENT_ARGS --key /var/lib/drover/node.key --dir /var/lib/drover/agent
+END_OF_START
+systemd-run --unit drover --uid drover -p Restart=on-failure -p KillMode=process /bin/sh /var/lib/drover/start.sh
 END
 }
 
