@@ -91,4 +91,7 @@ func (c *Core) emit(change Change) {
 	record := Record{At: c.now, Change: change}
 	c.state.Apply(record)
 	c.out = append(c.out, record)
+	for _, watch := range c.policy.Watchers {
+		watch(record)
+	}
 }

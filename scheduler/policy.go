@@ -9,6 +9,8 @@ type Policy struct {
 	Rebalance RebalancePolicy
 	// Forward is nil if tasks stay in this cluster.
 	Forward ForwardPolicy
+	// Watchers hear of each change once it is applied, whichever role has caused it.
+	Watchers []func(Record)
 	// Books says that Order keeps a calendar, and so honours each task's Window.
 	Books bool
 }

@@ -64,17 +64,25 @@ func (c *Core) next(after *waiter) *Task {
 				return t == nil
 			})
 		}
-		if t == nil || t.queueing.fitsAt == c.shape {
+		if t == nil || c.keeps(t) {
 			return t
 		}
-		if c.state.worthWaiting(t) {
-			t.queueing.fitsAt = c.shape
-			return t
-		}
-		c.dequeue(t)
-		c.misfits = append(c.misfits, t)
 	}
 }
+
+// keeps reports whether a task of the queue stays there, and sets it aside if it is a misfit.
+func (c *Core) keeps(t *Task) bool {
+	if t.queueing.fitsAt == c.shape || c.state.worthWaiting(t) {
+		t.queueing.fitsAt = c.shape
+		return true
+	}
+	c.dequeue(t)
+	c.misfits = append(c.misfits, t)
+	return false
+}
+
+// InQueue reports whether Queue would yield the task. If not, the task is ranked again before it does.
+func (r *Round) InQueue(t *Task) bool { return t.queueing.queued && r.c.keeps(t) }
 
 // shrunk notes that a task that fitted somewhere may no longer.
 func (c *Core) shrunk() { c.shape++ }

@@ -23,6 +23,7 @@ var changeKinds = map[string]Change{
 	"cancel-requested":  (*CancelRequested)(nil),
 	"finished":          (*Finished)(nil),
 	"forgotten":         (*Forgotten)(nil),
+	"replanned":         (*Replanned)(nil),
 	"booked":            (*Booked)(nil),
 	"forwarded":         (*Forwarded)(nil),
 	"handed-over":       (*HandedOver)(nil),

@@ -80,3 +80,8 @@ type Placement []Share
 
 // Lead returns the node that runs the process.
 func (p Placement) Lead() NodeID { return p[0].Node }
+
+// Add returns r with so many times o added, or taken away.
+func (r Resources) Add(o Resources, times int) Resources {
+	return Resources{r.Cores + times*o.Cores, r.Memory + int64(times)*o.Memory, r.GPUs + times*o.GPUs}
+}

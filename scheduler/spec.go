@@ -85,6 +85,10 @@ type Spec struct {
 	Retries    int   `json:"retries,omitempty"`
 	// After lists tasks and arrays that must succeed first.
 	After []TaskID `json:"after,omitempty"`
+	// Transfers says for each entry of After how long its results take to reach another node. It may be empty.
+	Transfers []time.Duration `json:"transfers_ns,omitempty"`
+	// Reward is what a second of the task is worth, to a policy that turns tasks away; 0 leaves that to the policy.
+	Reward float64 `json:"reward,omitempty"`
 	// SuccessCodes are the exit statuses that mean success; empty means 0.
 	SuccessCodes []int `json:"success_codes,omitempty"`
 	// CheckpointCodes are the exit statuses that mean "checkpointed, run me again".
@@ -137,6 +141,12 @@ func (s *Spec) Validate() error {
 		return errors.New("an earliest start or deadline lies between now and ten years from now")
 	case s.Deadline > 0 && s.Deadline <= s.NotBefore:
 		return errors.New("the deadline does not follow the earliest start; both count from the submission")
+	case len(s.Transfers) > 0 && len(s.Transfers) != len(s.After):
+		return fmt.Errorf("%d transfer times are given for %d tasks that come first; give one for each", len(s.Transfers), len(s.After))
+	case slices.ContainsFunc(s.Transfers, func(d time.Duration) bool { return d < 0 || d > maxWindow }):
+		return errors.New("a transfer takes between no time and ten years")
+	case !(s.Reward >= 0 && s.Reward <= 1e12):
+		return fmt.Errorf("a reward of %g is out of range; use 0 to 1e12", s.Reward)
 	case len(s.Route) > MaxHops:
 		return fmt.Errorf("a task cannot be forwarded more than %d times", MaxHops)
 	case s.Span && s.Needs.GPUs > 0:
@@ -180,6 +190,9 @@ func (s *Spec) IsSuccess(code int) bool {
 	}
 	return slices.Contains(s.SuccessCodes, code)
 }
+
+// CoresIn returns how many of the task's cores fit in some room of one node.
+func (s *Spec) CoresIn(room Resources) int { return s.part(s.Needs, room).Cores }
 
 // Allows reports whether the task may run in a pool.
 func (s *Spec) Allows(pool PoolID) bool {

@@ -14,9 +14,12 @@ type fcfs struct{}
 func (fcfs) Rank(*scheduler.Task) int64 { return 0 }
 
 func (fcfs) Dispatch(r *scheduler.Round) {
-	for t := r.Head(); t != nil; t = r.Head() {
-		if !r.Start(t, r.FitHome(t), whyHome) && !r.Rent(t, whyRented) {
-			return
-		}
+	for t := r.Head(); t != nil && startAnywhere(r, t); {
+		t = r.Head()
 	}
+}
+
+// startAnywhere starts a task at home if there is room, and else on rented nodes.
+func startAnywhere(r *scheduler.Round, t *scheduler.Task) bool {
+	return r.Start(t, r.FitHome(t), whyHome) || r.Rent(t, whyRented)
 }

@@ -77,6 +77,8 @@ type Options struct {
 	Forecast Forecast
 	// Seed is where a policy's random choices come from.
 	Seed uint64
+	// ReadFile reads a file that a parameter names, since a policy does no I/O of its own.
+	ReadFile func(path string) ([]byte, error)
 	// Speedup is how many times faster than the workload's own time an emulation
 	// runs. It divides the parameters that are durations; 0 stands for 1.
 	Speedup float64

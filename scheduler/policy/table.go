@@ -7,6 +7,10 @@ var table = []Entry{
 	{Name: "thrifty-unparked", Role: Preset, Use: useThriftyUnparked, Summary: "thrifty that never parks a running task"},
 
 	{Name: "hold-only", Role: Order, Use: useHoldOnly, Summary: "fcfs that keeps a task waiting for up to the hold before it rents"},
+	{Name: "easy", Role: Order, Use: useEASY, Summary: "when wide tasks leave cores idle: let a task overtake if that cannot delay the head of the queue"},
+	{Name: "conservative", Role: Order, Use: useConservative, Summary: "when start times must be foreseeable: let a task overtake only if that delays no task before it"},
+	{Name: "sjnf", Role: Order, Use: useSJNF, Summary: "when tasks have no estimates and small ones should pass quickly: start the narrowest first"},
+	{Name: "no-queue", Role: Order, Use: useNoQueue, Summary: "when a late start is of no use: reject each task that cannot start at once"},
 
 	{Name: "first-fit", Role: Place, Use: useFirstFit, Summary: "take the lowest-numbered nodes that have room"},
 

@@ -1,0 +1,83 @@
+package policy
+
+import "github.com/drover-sched/drover/scheduler"
+
+// feed tells a policy what has changed since it last asked, so that it can keep
+// indexes. To a new leader's policy, everything has.
+type feed struct {
+	begun bool
+	tasks []scheduler.TaskID
+	nodes []scheduler.NodeID
+}
+
+func (s *Setup) feed() *feed {
+	f := &feed{}
+	s.Watchers = append(s.Watchers, f.note)
+	return f
+}
+
+func (f *feed) note(record scheduler.Record) {
+	if !f.begun {
+		return // and a policy that another has replaced never begins
+	}
+	switch c := record.Change.(type) {
+	case *scheduler.NodeJoined:
+		f.nodes = append(f.nodes, c.Node)
+	case *scheduler.NodeLost:
+		f.nodes = append(f.nodes, c.Node)
+	case *scheduler.NodeSuspected:
+		f.nodes = append(f.nodes, c.Node)
+	case *scheduler.NodeClosed:
+		f.nodes = append(f.nodes, c.Node)
+	case *scheduler.NodeOpened:
+		f.nodes = append(f.nodes, c.Node)
+	case *scheduler.VMDismissed:
+		f.nodes = append(f.nodes, c.Node)
+	case *scheduler.Forgotten, *scheduler.CheckpointStored:
+	default:
+		if id := record.Task(); id != 0 {
+			f.tasks = append(f.tasks, id)
+		}
+	}
+}
+
+// drain calls changed for each task that may have changed, with nil for one that has
+// been forgotten. It reports whether one of the lab's own hosts has come or gone.
+func (f *feed) drain(state *scheduler.State, changed func(scheduler.TaskID, *scheduler.Task)) (hostsChanged bool) {
+	if !f.begun {
+		f.begun, hostsChanged = true, true
+		for _, t := range state.Tasks() {
+			changed(t.ID, t)
+		}
+	}
+	for _, id := range f.tasks {
+		if t := state.Task(id); t != nil || state.Array(id) == nil {
+			changed(id, t)
+			continue
+		}
+		for _, t := range state.Array(id).Tasks {
+			changed(t.ID, t)
+		}
+	}
+	for _, id := range f.nodes {
+		n := state.Node(id)
+		hostsChanged = hostsChanged || (n != nil && !n.Pool.Rented)
+	}
+	f.tasks, f.nodes = f.tasks[:0], f.nodes[:0]
+	return hostsChanged
+}
+
+// ownHosts returns the lab's own hosts that take tasks, by pool and number.
+func ownHosts(state *scheduler.State) (hosts []*scheduler.Node) {
+	for _, pool := range state.Pools() {
+		if pool.Rented {
+			break
+		}
+		for n := range pool.Nodes() {
+			if n.Open() {
+				hosts = append(hosts, n)
+			}
+		}
+	}
+	return hosts
+}
