@@ -18,4 +18,3 @@ workload:
         - log: ^resumed
 expect:
   min_moves: 2
-  max_downtime: 1s

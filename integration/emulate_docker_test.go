@@ -1,0 +1,99 @@
+//go:build linux && docker
+
+package integration
+
+import (
+	"crypto/rand"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// inDocker lists the containers, networks and images of the fleet that lives, or lived, at home.
+func inDocker(t *testing.T, home string) (containers, networks, images []string) {
+	label := "--filter=label=drover.fleet=" + home
+	return askDocker(t, "ps", "-aq", label), askDocker(t, "network", "ls", "-q", label), askDocker(t, "images", "-aq", label)
+}
+
+func requireGoneFromDocker(t *testing.T, home string) {
+	t.Helper()
+	containers, networks, images := inDocker(t, home)
+	if left := slices.Concat(containers, networks, images); len(left) > 0 {
+		t.Errorf("left in Docker: %v", left)
+	}
+}
+
+// startInContainers returns an endless run whose nodes are up, and its fleet's directory.
+func (d *desk) startInContainers() (run *background, home string) {
+	others := d.fleets()
+	run = d.start("emulate", d.write("endless.yaml", endless), "--fleet=docker")
+	eventually(d.t, "two containers run workers", func() bool {
+		homes := slices.DeleteFunc(d.fleets(), func(home string) bool { return slices.Contains(others, home) })
+		if len(homes) == 0 {
+			return false
+		}
+		home = homes[0]
+		return d.workersInContainers(home) == 2
+	})
+	return run, home
+}
+
+func (d *desk) workersInContainers(home string) (busy int) {
+	for _, id := range askDocker(d.t, "ps", "-q", "--filter=label=drover.fleet="+home) {
+		if slices.Contains(askDocker(d.t, "top", id), "worker") {
+			busy++
+		}
+	}
+	return busy
+}
+
+// The desk is no checkout, so this is also how an installed drover fares.
+func TestTheDockerFleetRemovesWhatAKilledRunLeftAndSparesALiveOne(t *testing.T) {
+	d := newDesk(t)
+	live, liveHome := d.startInContainers()
+	killed, killedHome := d.startInContainers()
+	must(t, killed.Process.Kill())
+	killed.end()
+	eventually(t, "its containers are gone", func() bool {
+		containers, _, _ := inDocker(t, killedHome)
+		return len(containers) == 0
+	})
+
+	requireBuiltinResult(t, d.try(append(shortBuiltin, "--fleet=docker", "--public=4")...))
+	requireGoneFromDocker(t, killedHome)
+	if busy := d.workersInContainers(liveHome); busy != 2 {
+		t.Errorf("%d of the live run's workers are left", busy)
+	}
+
+	if r := live.interrupt(); !strings.HasSuffix(r.stderr, "drover: interrupted\n") {
+		t.Errorf("%+v", r)
+	}
+	requireGoneFromDocker(t, liveHome)
+	d.requireClean()
+}
+
+func TestOwnImageNeedsNoShellAndNoRoot(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	image := "drover-test-" + strings.ToLower(rand.Text()[:12])
+	example, err := os.ReadFile("../examples/scenarios/own-image.yaml")
+	must(t, err)
+	scenario := d.write("own.yaml", strings.Replace(string(example), "image: collatz", "image: "+image, 1))
+	d.try("emulate", scenario).refused(t, 1, image, "build or pull it")
+
+	context := t.TempDir()
+	compile := exec.Command("go", "build", "-o", filepath.Join(context, "collatz"), "../examples/workers/go")
+	compile.Env = append(os.Environ(), "CGO_ENABLED=0")
+	execute(t, compile).succeeded(t)
+	askDocker(t, "build", "--no-cache", "-t", image, "-f", "../examples/workers/go/Dockerfile", context)
+	t.Cleanup(func() { askDocker(t, "rmi", image) })
+
+	got := decode[emulated](t, d.try("emulate", scenario, "--json").succeeded(t))
+	if got.Moves != 2 || len(got.Outputs) != 1 || !got.Outputs[0].Same {
+		t.Errorf("the summary is %+v", got)
+	}
+	d.requireClean()
+}
