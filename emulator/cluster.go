@@ -160,6 +160,9 @@ func (c *cluster) awaitNodes(ctx context.Context, progress func(string)) error {
 			if node.State == string(scheduler.Ready) {
 				ready++
 			}
+			if !node.CRIU && slices.ContainsFunc(c.pools, func(p config.Pool) bool { return p.Name == node.Pool && p.CRIU }) {
+				return fmt.Errorf("criu does not work on the node %s; it needs the process fleet on a host where `drover doctor` finds it working", node.Name)
+			}
 		}
 		if ready >= wanted {
 			return nil

@@ -25,7 +25,7 @@ func checkStatic(executable string) error {
 	defer binary.Close()
 	for _, segment := range binary.Progs {
 		if segment.Type == elf.PT_INTERP {
-			return fmt.Errorf("%s is dynamically linked and cannot run in an empty container; build it with CGO_ENABLED=0, as `make build` does", executable)
+			return fmt.Errorf("%s is dynamically linked and cannot run in an empty container; build or install it with CGO_ENABLED=0, as `make build` does, or use the process fleet", executable)
 		}
 	}
 	return nil
