@@ -58,23 +58,20 @@ func (d *director) misses() (all []string) {
 }
 
 func (r *replay) play(ctx context.Context, id scheduler.TaskID, task *scenario.Task) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	reader, writer := io.Pipe()
 	defer reader.Close()
 	go func() { writer.CloseWithError(r.cluster.FollowLog(ctx, id, writer)) }()
 	log := bufio.NewReader(reader)
 
-	var began time.Time
+	_, _ = r.awaitRunning(ctx, id) // if it never runs, its first move says so
+	began := time.Now()
 	for i, move := range task.Moves {
 		var err error
-		if began.IsZero() {
-			_, err = r.awaitRunning(ctx, id)
-			began = time.Now()
-		}
-		if err == nil && move.Log != nil {
+		if move.Log != nil {
 			err = awaitLine(log, move.Log)
-		} else if err == nil {
+		} else {
 			err = r.awaitTime(ctx, id, began.Add(r.RealTime(move.At.Std())))
 		}
 		if err == nil {

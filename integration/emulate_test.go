@@ -183,9 +183,9 @@ func TestWithoutNamespacesOnlyTheirFaultsAreRefused(t *testing.T) {
 func TestBadExperimentsAreRefusedInOneLine(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	d.try("emulate", "--trace=missing.swf").refused(t, 2, "missing.swf", "check the path")
+	d.try("emulate", "--trace=missing.swf").refused(t, 2, "missing.swf", "no such file", "give an SWF log")
 	d.try("emulate", "--trace", d.write("bad.swf", "1 0 0 soon 1 -1 -1 1 -1 -1 1 1 1 1 1 1 -1 -1\n")).refused(t, 2, "bad.swf", "soon")
-	d.try("emulate", "--policy=lottery").refused(t, 2, "lottery", "drover policies")
+	d.try("emulate", "--policy=lottery").refused(t, 2, "lottery", "fcfs-fr")
 	d.try("emulate", "--private=300").refused(t, 2, "limit", "drover simulate")
 	d.try("emulate", d.write("input.yaml", "workload: {tasks: [{job: {command: [cat], inputs: [gone.txt]}}]}")).refused(t, 2, "gone.txt", "check the path")
 	d.try("emulate", d.write("image.yaml", "image: mine\n"+endless), "--fleet=process").refused(t, 1, "mine", "--fleet docker")
