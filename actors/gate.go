@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/actors/credential"
+	"github.com/drover-sched/drover/checkpoint/transfer"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -79,7 +80,7 @@ func (g *gate) serve(ctx context.Context, listener net.Listener) {
 			continue
 		}
 		go func() {
-			conn := tls.Server(raw, secure)
+			conn := tls.Server(transfer.Batch(raw), secure)
 			take, err := g.admit(ctx, conn)
 			if err != nil {
 				g.logger.Warn("refused a transfer", "from", raw.RemoteAddr(), "error", err)
@@ -129,15 +130,21 @@ func readGreeting(r io.Reader) (pass, error) {
 
 // dialer returns a way to open connections to another node's gate.
 func (g *gate) dialer(to scheduler.Peer, p pass) func(context.Context) (net.Conn, error) {
-	dialer := &tls.Dialer{NetDialer: &net.Dialer{Timeout: greetingTime}, Config: g.key.DialTLS(credential.Node)}
+	secure := g.key.DialTLS(credential.Node)
 	greeting := append([]byte{gateVersion, byte(p.purpose), byte(len(p.ticket))}, p.ticket...)
 	return func(ctx context.Context) (net.Conn, error) {
-		conn, err := dialer.DialContext(ctx, "tcp", to.Address)
+		ctx, cancel := context.WithTimeout(ctx, greetingTime)
+		defer cancel()
+		raw, err := new(net.Dialer).DialContext(ctx, "tcp", to.Address)
 		if err != nil {
 			return nil, fmt.Errorf("cannot reach %s: %w", to.Node, err)
 		}
-		if _, err := conn.Write(greeting); err != nil {
-			_ = conn.Close()
+		conn := tls.Client(transfer.Batch(raw), secure)
+		if err = conn.HandshakeContext(ctx); err == nil {
+			_, err = conn.Write(greeting)
+		}
+		if err != nil {
+			_ = raw.Close()
 			return nil, fmt.Errorf("cannot reach %s: %w", to.Node, err)
 		}
 		return conn, nil

@@ -56,7 +56,7 @@ func newLink(tb testing.TB, wrap func(net.Conn) net.Conn) link {
 	l := link{conns: make(chan net.Conn, 8)}
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			l.conns <- tls.Server(conn, config)
+			l.conns <- tls.Server(transfer.Batch(conn), config)
 		}
 	}()
 	l.dial = func(ctx context.Context) (net.Conn, error) {
@@ -67,7 +67,7 @@ func newLink(tb testing.TB, wrap func(net.Conn) net.Conn) link {
 		if wrap != nil {
 			conn = wrap(conn)
 		}
-		return tls.Client(conn, config), nil
+		return tls.Client(transfer.Batch(conn), config), nil
 	}
 	return l
 }

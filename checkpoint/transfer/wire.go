@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/binary"
@@ -53,7 +54,7 @@ const (
 const (
 	maxStreams = 8
 	maxBody    = 1<<16 - 1
-	bulk       = 32 << 10 // a write of several TLS records
+	bulk       = 16 << 10 // a longer write takes several TLS records
 	// farewell bounds the wait for a peer when the move is already decided.
 	farewell = time.Second
 )
@@ -103,12 +104,14 @@ func (w *wire) read(p []byte) (int, error) {
 	return n, err
 }
 
-func (w *wire) write(p []byte) (int, error) {
-	if len(p) > bulk {
-		cork(w.beneath, true)
-		defer cork(w.beneath, false)
+func (w *wire) write(p []byte) (n int, err error) {
+	if batch, ok := w.beneath.(*batched); ok && len(p) > bulk {
+		batch.hold()
+		n, err = w.conn.Write(p)
+		err = cmp.Or(err, batch.release())
+	} else {
+		n, err = w.conn.Write(p)
 	}
-	n, err := w.conn.Write(p)
 	if err != nil {
 		err = fmt.Errorf("%w: %w", errWrite, err)
 	}

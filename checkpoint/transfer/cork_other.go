@@ -1,7 +1,0 @@
-//go:build !linux
-
-package transfer
-
-import "net"
-
-func cork(net.Conn, bool) {}
