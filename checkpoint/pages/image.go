@@ -1,8 +1,9 @@
 package pages
 
 import (
+	"context"
 	"fmt"
-	"sync/atomic"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -46,7 +47,7 @@ func (m mapping) close() { _ = unix.Munmap(m.reserved) }
 // fill it at once, provided that they work on different pages.
 type Image struct {
 	view    mapping
-	touched []atomic.Bool // by whole block
+	backing []sync.Once // by whole block: the choice between one huge page and small ones
 }
 
 // NewImage maps memory, which is normally fresh from [control.NewMemory].
@@ -55,7 +56,7 @@ func NewImage(memory control.Memory) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Image{view, make([]atomic.Bool, memory.Pages()/BlockPages)}, nil
+	return &Image{view, make([]sync.Once, memory.Pages()/BlockPages)}, nil
 }
 
 // Bytes returns the state, rounded up to whole pages. It is valid until Close.
@@ -64,12 +65,31 @@ func (im *Image) Bytes() []byte { return im.view.bytes }
 // Close unmaps the image. The memory keeps its content.
 func (im *Image) Close() { im.view.close() }
 
+// Reserve allocates the blocks that [Tracker.FullBlocks] has named, until ctx ends.
+// Run beside the Decoders, it spares them the wait for the kernel to find and
+// clear memory. It is only an optimisation.
+func (im *Image) Reserve(ctx context.Context, blocks []byte) {
+	for block := 0; block < min(len(im.backing), 8*len(blocks)) && ctx.Err() == nil; block++ {
+		if blocks[block/8]&(1<<(block%8)) != 0 {
+			im.back(block, true)
+		}
+	}
+}
+
+// back waits for a collapse that is under way, which a write would spoil.
+func (im *Image) back(block int, huge bool) {
+	im.backing[block].Do(func() {
+		if huge {
+			collapse(im.view.pages(Run{block * BlockPages, BlockPages}))
+		}
+	})
+}
+
 // writable returns the bytes of run. A block whose first run fills a whole
 // frame is likely to be dense, and gets a huge page; sparse ones stay sparse.
 func (im *Image) writable(run Run) []byte {
-	block := run.First / BlockPages
-	if block < len(im.touched) && !im.touched[block].Swap(true) && run.Count == framePages {
-		collapse(im.view.pages(Run{block * BlockPages, BlockPages}))
+	if block := run.First / BlockPages; block < len(im.backing) {
+		im.back(block, run.Count == framePages)
 	}
 	return im.view.pages(run)
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -160,6 +161,26 @@ func TestZeroPagesAreNeitherSentNorAllocated(t *testing.T) {
 				t.Errorf("a sparse state takes %d bytes", used)
 			}
 		}
+	})
+}
+
+func TestOnlyFullBlocksAreReserved(t *testing.T) {
+	forBothTrackers(t, 10*blockSize+1, func(t *testing.T, state []byte, s *Source) {
+		randomize(state[Size:3*blockSize-Size], 1)
+		randomize(state[9*blockSize:], 2)
+		r := newReplica(t, s)
+		blocks := r.FullBlocks()
+		if want := []byte{1 << 1, 1 << (9 - 8)}; !bytes.Equal(blocks, want) {
+			t.Fatalf("full blocks %08b, want %08b", blocks, want)
+		}
+		var reserving sync.WaitGroup
+		reserving.Go(func() { r.image.Reserve(t.Context(), append(blocks, 0xff)) }) // the extra bits lie outside
+		r.update()
+		reserving.Wait()
+		if used := must(r.memory.File.Stat()).Sys().(*syscall.Stat_t).Blocks * 512; used > 5*blockSize {
+			t.Errorf("four blocks and a byte take %d bytes", used)
+		}
+		r.check(t, state)
 	})
 }
 

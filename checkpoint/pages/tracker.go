@@ -128,6 +128,18 @@ func (t *Tracker) Scan() error { return t.detector.scan(t.pending) }
 // Pending returns the number of pages that the copy is known to lack.
 func (t *Tracker) Pending() int { return int(t.pending.Count()) }
 
+// FullBlocks returns a bit for each block, the lowest first, that is set if all of
+// the block is pending.
+func (t *Tracker) FullBlocks() []byte {
+	blocks := make([]byte, (t.memory.Pages()/BlockPages+7)/8)
+	for run := range runsOf(t.pending) {
+		for block := (run.First + BlockPages - 1) / BlockPages; block < (run.First+run.Count)/BlockPages; block++ {
+			blocks[block/8] |= 1 << (block % 8)
+		}
+	}
+	return blocks
+}
+
 // Take removes up to limit pending pages and returns them in order. All of them
 // must be given to an Encoder.
 func (t *Tracker) Take(limit int) []Run {

@@ -94,6 +94,7 @@ type receiver struct {
 type opening struct {
 	*wire
 	size, hasDir int64
+	blocks       []byte // see pages.Tracker.FullBlocks
 }
 
 func (r *receiver) accept() error {
@@ -128,7 +129,7 @@ func (r *receiver) greet(w *wire) error {
 		return r.servePages(w)
 	}
 	o := opening{wire: w}
-	if _, err := scanNumbers(body, &o.size, &o.hasDir); err != nil {
+	if o.blocks, err = scanNumbers(bytes.Clone(body), &o.size, &o.hasDir); err != nil {
 		return err
 	}
 	if !offer(r.first, o) {
@@ -219,6 +220,7 @@ func (r *receiver) open(o opening) (err error) {
 			return err
 		}
 		r.figures.StateBytes = o.size
+		r.workers.Go(func() { r.image.Reserve(r.ctx, o.blocks) })
 	}
 	close(r.opened)
 	return nil

@@ -135,6 +135,7 @@ func (s *sender) announce(p Phase) error {
 
 func (s *sender) prepare() error {
 	var size, hasDir int64
+	var blocks []byte
 	count := 1
 	if s.Dir != "" {
 		s.dir, hasDir = files.NewSender(s.Dir), 1
@@ -147,6 +148,7 @@ func (s *sender) prepare() error {
 		}
 		size, count = s.Memory.Size(), streamsFor(s.tracker.Pending())
 		s.figures.Tracker, s.figures.StateBytes = s.Memory.Kind(), size
+		blocks = s.tracker.FullBlocks()
 	}
 	s.streams, s.figures.Streams = make([]*stream, count), count
 	err := s.onStreams(count, func(i int) error {
@@ -165,7 +167,8 @@ func (s *sender) prepare() error {
 		if i > 0 {
 			return st.send(tagJoin, numbers(Version))
 		}
-		return st.send(tagOffer, numbers(Version, size, hasDir))
+		terms := append(numbers(Version, size, hasDir), blocks...)
+		return st.send(tagOffer, terms[:min(len(terms), maxBody)]) // the blocks are only a hint
 	})
 	if err != nil || s.dir == nil {
 		return err

@@ -28,7 +28,7 @@ type tag byte
 // Messages of the source. A connection starts with tagOffer or tagJoin, whose
 // body starts with the version.
 const (
-	tagOffer   tag = 'O' // version u64, bytes of memory u64, has a directory u64
+	tagOffer   tag = 'O' // version u64, bytes of memory u64, has a directory u64, then the blocks in use
 	tagJoin    tag = 'J' // version u64
 	tagFiles   tag = 'F'
 	tagPages   tag = 'P'
