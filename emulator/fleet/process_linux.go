@@ -50,14 +50,15 @@ func openProcesses(ctx context.Context, needs Needs) (backend, error) {
 	return &processes{executable: executable}, ctx.Err()
 }
 
-// init returns the command that runs Init, in a process group of its own so
-// that Ctrl-C reaches only the fleet's owner.
+// init returns the command that runs Init, in a session of its own. So Ctrl-C
+// reaches only the fleet's owner, and where the kernel shares the cores out by
+// session, each task does not weigh as much as all agents and servers together.
 func (p *processes) init(args ...string) *exec.Cmd {
 	proc, attr := inTheOpen, p.isolation
 	if attr.Cloneflags != 0 {
 		proc = inNamespaces
 	}
-	attr.Setpgid = true
+	attr.Setsid = true
 	cmd := exec.Command(p.executable, append([]string{InitCommand, proc}, args...)...)
 	cmd.SysProcAttr = &attr
 	return cmd
