@@ -41,6 +41,9 @@ var Metrics = []Metric{
 	{Name: "cost", Summary: "the whole bill", Of: func(r *Run) float64 { return r.Cost }},
 	{Name: "public_hours", Summary: "hours in which a rented node held a task", Of: func(r *Run) float64 { return r.PublicHours }},
 	{Name: "moves", Summary: "moves that took place", Of: func(r *Run) float64 { return float64(r.Moves) }},
+	{Name: "weighted_completion_s", Summary: "sum of the times from submission to success, with priority tasks counted twice", Detailed: true, Of: weightedCompletion},
+	{Name: "reward_rate", Summary: "reward that a private node earns in a second, while tasks arrive", Detailed: true, Of: rewardRate},
+	{Name: "replans", Summary: "times that a delay made the policy plan again", Detailed: true, Of: replans},
 
 	{Name: "completed_pct", Summary: "share of the tasks that succeeded", Of: func(r *Run) float64 { return r.percent(r.Completed) }},
 	{Name: "overrun_pct", Summary: "share of the booked tasks that ran for longer than their booking", Detailed: true, Of: overrunShare},

@@ -10,6 +10,7 @@ import (
 	"github.com/drover-sched/drover/actors/config"
 	"github.com/drover-sched/drover/emulator/account"
 	"github.com/drover-sched/drover/internal/units"
+	"github.com/drover-sched/drover/internal/yamlfile"
 	"github.com/drover-sched/drover/scheduler"
 	"github.com/drover-sched/drover/scheduler/cost"
 	"github.com/drover-sched/drover/scheduler/policy"
@@ -81,7 +82,7 @@ func (s Scenario) Resolve() (Experiment, error) {
 }
 
 func (s Scenario) validate() error {
-	if _, err := policy.New(s.Policy, policy.Options{}); err != nil {
+	if _, err := policy.New(s.Policy, policy.Options{ReadFile: yamlfile.Text}); err != nil {
 		return err
 	}
 	if s.Hold.Std() > maxTime || (s.Delay != nil && s.Delay.Std() > maxTime) {

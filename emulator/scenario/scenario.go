@@ -96,14 +96,18 @@ type Group struct {
 	GPUs   int               `yaml:"gpus"`
 
 	Priority int                `yaml:"priority"`
+	Reward   float64            `yaml:"reward"`
 	Labels   map[string]string  `yaml:"labels"`
 	Pools    []scheduler.PoolID `yaml:"pools"`
 	// Pinned tasks take no checkpoints, and so never move.
 	Pinned    bool `yaml:"pinned"`
 	Script    `yaml:",inline"`
 	Booking   `yaml:",inline"`
+	Workflow  `yaml:",inline"`
 	Footprint `yaml:",inline"`
 	Recovery  `yaml:",inline"`
+
+	entry int // its number in the workload
 }
 
 // Default returns a scenario that lacks only a workload.

@@ -38,7 +38,20 @@ func (s Scenario) Compared() []string {
 type Choice struct {
 	Variable string `json:"variable"`
 	Name     string `json:"name"`
-	text     string
+	value    *yaml.Node
+}
+
+// text returns what stands for $variable or, with a key, for $variable.key.
+func (c Choice) text(key string) string {
+	if key == "" {
+		return oneLine(c.value)
+	}
+	for pair := range slices.Chunk(c.value.Content, 2) {
+		if c.value.Kind == yaml.MappingNode && pair[0].Value == key {
+			return oneLine(pair[1])
+		}
+	}
+	return oneLine(c.value) + "." + key // as in $trace.swf
 }
 
 // Variant is a scenario as it reads for one combination of its sweep's values.
@@ -49,7 +62,7 @@ type Variant struct {
 
 const maxVariants = 1000
 
-var variableUse = regexp.MustCompile(`\$[a-z][a-z0-9_]*`)
+var variableUse = regexp.MustCompile(`\$[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)?`)
 
 // ParseVariants reads the text of a scenario over the defaults. It returns one
 // variant if there is no sweep, and the first variable changes slowest.
@@ -67,10 +80,11 @@ func ParseVariants(text []byte) ([]Variant, error) {
 		variants[i] = Variant{choices, Default()}
 		unused := slices.Clone(choices)
 		filled := variableUse.ReplaceAllStringFunc(string(text), func(use string) string {
-			isUsed := func(c Choice) bool { return c.Variable == use[1:] }
+			variable, key, _ := strings.Cut(use[1:], ".")
+			isUsed := func(c Choice) bool { return c.Variable == variable }
 			unused = slices.DeleteFunc(unused, isUsed)
 			if at := slices.IndexFunc(choices, isUsed); at >= 0 {
-				return choices[at].text
+				return choices[at].text(key)
 			}
 			return use
 		})
@@ -109,7 +123,7 @@ func combine(sweep *yaml.Node) ([][]Choice, error) {
 }
 
 func choicesOf(variable string, values *yaml.Node) (choices []Choice, err error) {
-	if variableUse.FindString("$"+variable) != "$"+variable {
+	if variableUse.FindString("$"+variable) != "$"+variable || strings.Contains(variable, ".") {
 		return nil, fmt.Errorf("%q cannot name a variable; use lower-case letters, digits and _", variable)
 	}
 	if len(values.Content) == 0 {
@@ -120,7 +134,7 @@ func choicesOf(variable string, values *yaml.Node) (choices []Choice, err error)
 		width = 2
 	}
 	for entry := range slices.Chunk(values.Content, width) {
-		choices = append(choices, Choice{variable, oneLine(entry[0]), oneLine(entry[width-1])})
+		choices = append(choices, Choice{variable, oneLine(entry[0]), entry[width-1]})
 	}
 	return choices, nil
 }

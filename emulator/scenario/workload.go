@@ -30,6 +30,8 @@ type Task struct {
 	Span bool
 	// Window is nil for a task that may run at any time.
 	Window *Window
+	// Parents is nil for a task outside a workflow.
+	Parents *Parents
 	*Profile
 }
 
@@ -41,18 +43,23 @@ type Profile struct {
 	Priority            int
 	Labels              map[string]string
 	Pools               []scheduler.PoolID
+	Reward              float64
 	Recovery
 	Script
+
+	// entry is the number of their group, from 1, or 0 for a trace.
+	entry int
 }
 
 // Spec returns the task as it is submitted at a speed-up. It has no command.
 func (t *Task) Spec(speedup float64) *scheduler.Spec {
 	spec := &scheduler.Spec{
 		Name: t.Name, Needs: t.Needs(), Span: t.Span, Labels: t.Labels, Pools: t.Pools, Priority: t.Priority,
-		Estimate: faster(t.Estimate, speedup), StateBytes: t.StateBytes, Mode: t.Mode,
+		Estimate: faster(t.Estimate, speedup), StateBytes: t.StateBytes, Mode: t.Mode, Reward: t.Reward,
 	}
 	t.Recovery.apply(spec, speedup)
 	t.Window.apply(spec, speedup)
+	t.Parents.apply(spec, speedup)
 	spec.SetDefaults()
 	return spec
 }
@@ -104,6 +111,8 @@ func (g Group) validate() error {
 		return errors.New("it needs a runtime above 0, such as 10m or 1m..2h")
 	case g.Count < 0 || g.GPUs < 0:
 		return errors.New("its count and GPUs cannot be negative")
+	case !(g.Reward >= 0 && g.Reward <= 1e12):
+		return errors.New("its reward must be from 0 to 1e12")
 	case g.Cores.most() > scheduler.MaxCores:
 		return fmt.Errorf("it asks for up to %d cores; use 1 to %d", g.Cores.most(), scheduler.MaxCores)
 	case g.Submit.Std().Hours()+float64(g.Count)*g.Gap.Std().Hours()+max(g.Runtime.most(), g.Estimate.most()).Std().Hours() > maxTime.Hours():
@@ -125,7 +134,7 @@ func (w Workload) load(e *Experiment) error {
 	}
 	for i, group := range w.Tasks {
 		group.Name = cmp.Or(group.Name, "task"+strconv.Itoa(i+1))
-		group.Recovery = group.or(w.Recovery)
+		group.Recovery, group.entry = group.or(w.Recovery), i+1
 		// Each group has a stream of its own, so that editing one leaves the others alone.
 		e.Tasks = group.generate(e.Tasks, w.Footprint, rand.New(rand.NewPCG(e.Seed, uint64(i+1))))
 		e.Rows += max(group.Count, 1)
@@ -140,7 +149,7 @@ func (w Workload) load(e *Experiment) error {
 	if len(e.Tasks) == 0 {
 		return fmt.Errorf("%s has no job within the limits of %d cores and 50 years; check its units", w.Trace, scheduler.MaxCores)
 	}
-	return nil
+	return w.link(e)
 }
 
 func (w Workload) adopt(e *Experiment, jobs []trace.Task) {
@@ -168,6 +177,7 @@ func (g Group) generate(tasks []Task, common Footprint, random *rand.Rand) []Tas
 	for i, kind := range kinds {
 		kinds[i].Group = kind.withJob()
 		profiles[i] = kinds[i].profile(common)
+		profiles[i].entry = g.entry
 	}
 	submit := g.Submit.Std()
 	tasks = slices.Grow(tasks, g.Count)
@@ -187,7 +197,7 @@ func (g Group) generate(tasks []Task, common Footprint, random *rand.Rand) []Tas
 func (g *Group) profile(common Footprint) *Profile {
 	return &Profile{
 		HotBytes: int64(cmp.Or(g.Hot, common.Hot)), DirtyRate: int64(cmp.Or(g.DirtyRate, common.DirtyRate)),
-		Mode: g.mode(), Script: g.Script, Priority: g.Priority, Labels: g.Labels, Pools: g.Pools, Recovery: g.Recovery,
+		Mode: g.mode(), Script: g.Script, Priority: g.Priority, Labels: g.Labels, Pools: g.Pools, Recovery: g.Recovery, Reward: g.Reward,
 	}
 }
 

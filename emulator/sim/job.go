@@ -109,6 +109,9 @@ func (s *simulation) start(j *job, run *scheduler.Run) {
 	}
 	j.obeyed = run
 	at, takes := s.now.Add(j.life.Start), max(scale(j.Runtime, 1/speed)+j.life.Overrun, 0)
+	if j.Parents != nil { // it holds its node while it fetches their results
+		at = max(at, s.core.State().InputsAt(j.core, run.Node.ID))
+	}
 	if j.parked {
 		at, takes = at.Add(s.drawMove(j, false).Run), scale(j.saved, 1/speed)
 	}

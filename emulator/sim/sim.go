@@ -14,6 +14,7 @@ import (
 	"github.com/drover-sched/drover/emulator/account"
 	"github.com/drover-sched/drover/emulator/delay"
 	"github.com/drover-sched/drover/emulator/scenario"
+	"github.com/drover-sched/drover/internal/yamlfile"
 	"github.com/drover-sched/drover/scheduler"
 	"github.com/drover-sched/drover/scheduler/policy"
 )
@@ -48,7 +49,7 @@ func Run(ctx context.Context, e scenario.Experiment, delays *delay.Model, record
 		ledger: newLedger(account.New(e.SummaryOptions())), jobs: make([]*job, len(e.Tasks)),
 	}
 	defer s.ledger.close()
-	rules, err := policy.New(e.Policy, policy.Options{Hold: e.Hold, Costs: e.Costs, Forecast: s.forecast, Seed: e.Seed})
+	rules, err := policy.New(e.Policy, policy.Options{Hold: e.Hold, Costs: e.Costs, Forecast: s.forecast, Seed: e.Seed, ReadFile: yamlfile.Text})
 	if err != nil {
 		return Result{}, err
 	}

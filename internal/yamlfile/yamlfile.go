@@ -24,22 +24,28 @@ func Load(path string, v any) error {
 
 // Read hands the text of the file at path to decode, and names the file in its error.
 func Read(path string, decode func(text []byte) error) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return fmt.Errorf("%w; check the path", err)
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	text, err := Text(path)
 	if err != nil {
 		return err
-	}
-	if len(text) > maxSize {
-		return fmt.Errorf("%s is larger than the limit of 4 MiB; is it the right file?", path)
 	}
 	if err := decode(text); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
+}
+
+// Text returns what a file that a user has named holds, unless it is too large to be the right one.
+func Text(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w; check the path", err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	if len(text) > maxSize {
+		return nil, fmt.Errorf("%s is larger than the limit of 4 MiB; is it the right file?", path)
+	}
+	return text, err
 }
 
 var unknownKey = regexp.MustCompile(`field (.*) not found in type .*`)

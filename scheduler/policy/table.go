@@ -13,6 +13,16 @@ var table = []Entry{
 	{Name: "no-queue", Role: Order, Use: useNoQueue, Summary: "when a late start is of no use: reject each task that cannot start at once"},
 
 	{Name: "first-fit", Role: Place, Use: useFirstFit, Summary: "take the lowest-numbered nodes that have room"},
+	{Name: "eft", Role: Place, Use: useEFT, Summary: "when hosts differ in speed: put each task where it should finish first, even if it must wait there"},
+	{Name: "min-min", Role: Place, Use: useMinMin, Summary: "when tasks come in batches and short ones should end first: commit the task and host that finish soonest"},
+	{Name: "ga", Role: Place, Use: useGA, Summary: "when a batch must keep its order on each host and is worth a search: evolve its placement"},
+	{Name: "lspi", Role: Place, Use: useLSPI, Summary: "when batches are alike and keep their order: place by a model that `drover train` has learned"},
+	{Name: "lspi-paper", Role: Place, Use: useLSPIPaper, Summary: "only to reproduce its paper: policy iteration on Gaussian features, which does worse than eft"},
+	{Name: "gpa", Role: Place, Use: useGPA, Summary: "when a batch wants more than the hosts hold: pack what earns most, and reject the rest"},
+	{Name: "dra", Role: Place, Use: useDRA, Summary: "when many like hosts are overloaded: keep slots for the tasks that earn most, reject others, and move tasks to empty hosts"},
+	{Name: "heft", Role: Place, Use: useHEFT, Summary: "when tasks depend on each other: plan the whole workflow, longest path first"},
+
+	{Name: "slack", Role: Rebalance, Use: useSlack, Summary: "heft for estimates that are off: plan again when a delay threatens the workflow's end"},
 
 	{Name: "book", Role: Admit, Use: useBook, Summary: "when tasks have deadlines: book each a time on an own host, and say at once if none will do"},
 	{Name: "reactive", Role: Admit, Refines: "book", Use: useReactive, Summary: "book that accepts more, by moving a booking that has time to spare"},
