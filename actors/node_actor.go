@@ -44,6 +44,7 @@ type nodeActor struct {
 	tenants map[scheduler.RunID]*tenant
 	aborts  map[scheduler.RunID]context.CancelFunc
 	keeper  *keeper
+	gauge   gauge
 
 	leader   string // the server that answered the last report, if one did
 	answered time.Time
@@ -68,6 +69,9 @@ func (a *nodeActor) Receive(ctx actor.Context) {
 		}
 	case jobDone:
 		a.finish(msg)
+	case measured:
+		a.gauge.busy = false
+		a.machine.Measured(msg.Measures)
 	case runEnded:
 		a.ended(msg)
 	case notice:
@@ -132,6 +136,9 @@ func (a *nodeActor) obey(msg ordersMessage) {
 		}
 		if t := a.tenants[order.RunID]; t != nil {
 			t.follow(a.courier, order)
+			if err := t.run.SetRoster(order.Roster); err != nil {
+				a.Logger.Warn("cannot tell a task where its peers are", "run", order.RunID, "error", err)
+			}
 		}
 	}
 	for id, t := range a.tenants {
@@ -141,6 +148,7 @@ func (a *nodeActor) obey(msg ordersMessage) {
 	}
 	a.leaseLength.Store(int64(msg.Lease))
 	a.keeper.want(msg.Keep)
+	a.measure(msg.Measure)
 	if !a.joined {
 		a.joined = true
 		a.admitted <- msg

@@ -284,6 +284,7 @@ func (a *schedulerActor) sendOrders(b *batch) {
 	}
 	for id, orders := range all {
 		if contact, ok := a.contacts[id]; ok {
+			orders.Measure = a.core.Measure()
 			// Orders that are lost go out again with the next renewal.
 			_ = a.wire.Send(contact.address, nodeName, ordersMessage{orders, a.wire.Address(), a.core.State().NodeCount(), a.Servers()})
 		}

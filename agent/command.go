@@ -82,6 +82,8 @@ func (r *Run) environment(resumed bool) []string {
 	if member := r.order.Member; member != nil {
 		env["DROVER_INDEX"], env["DROVER_ITEM"] = strconv.Itoa(member.Index), member.Item
 	}
+	r.describeGang(env)
+	env[progressVariable] = r.progressPath()
 	if resumed {
 		env["DROVER_RESUMED"] = "1"
 	}

@@ -45,6 +45,11 @@ type Run struct {
 	process *guard.Process // the newest: a files task gets another after each pause
 	paused  bool
 	end     *End
+	peers   string // as last written
+
+	// These belong to Agent.Measure, of which one runs at a time.
+	cpu      cpuMeter
+	reported *float64
 }
 
 func (a *Agent) newRun(order scheduler.Order) *Run {

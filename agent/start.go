@@ -112,6 +112,9 @@ func (r *Run) makeFiles() error {
 	if err == nil {
 		err = os.WriteFile(r.LogPath(), nil, 0o600)
 	}
+	if err == nil {
+		err = r.SetRoster(r.order.Roster)
+	}
 	if err == nil && r.luggage() != "" {
 		err = os.Mkdir(r.luggage(), 0o777)
 	}

@@ -47,6 +47,9 @@ func (c *MoveCommitted) apply(s *State, at Time) {
 	t.Run, t.Why, t.Move, t.interruption = t.Move.To, t.Move.why, nil, nil
 	t.Run.Stage = Starting
 	t.Moves++
+	if t.Gang != nil {
+		s.placed(t)
+	}
 	t.setbacks = 0
 	s.syncKeepers(t)
 }
@@ -112,6 +115,7 @@ func (c *KeeperChosen) apply(s *State, _ Time) {
 
 func (c *CheckpointStored) apply(s *State, _ Time) {
 	t := s.owner(c.ID.RunID).Task
+	t.Run.Every = c.Every
 	t.Checkpoints = append([]Generation{c.Generation}, t.Checkpoints[:min(len(t.Checkpoints), keptGenerations-1)]...)
 	if t.Move != nil && c.Keeper != t.Move.To.Node.ID {
 		t.Move.saveFirst = false

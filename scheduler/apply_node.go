@@ -19,6 +19,9 @@ func (c *NodeJoined) apply(s *State, at Time) {
 	if n.State == Booting {
 		pool.failures, pool.Failure, pool.RetryAt = 0, "", 0
 	}
+	if n.State == Down {
+		n.downtime += at.Sub(n.lostAt)
+	}
 	if n.Boot.Disk != c.Boot.Disk {
 		s.dropKept(n)
 	}
@@ -33,12 +36,17 @@ func (c *NodeJoined) apply(s *State, at Time) {
 	for _, t := range n.kept {
 		s.touch(t) // its address may be new
 	}
+	for _, run := range n.Runs {
+		if run.Task.Gang != nil {
+			s.placed(run.Task)
+		}
+	}
 }
 
-func (c *NodeLost) apply(s *State, _ Time) {
+func (c *NodeLost) apply(s *State, at Time) {
 	n := s.nodes[c.Node]
 	s.alter(n, func() { n.State = Down })
-	n.Losses++
+	n.Losses, n.Faults, n.lostAt = n.Losses+1, min(n.Faults+1, MaxFaults), at
 }
 
 func (c *NodeSuspected) apply(s *State, _ Time) {

@@ -16,8 +16,12 @@ func (c *Submitted) apply(s *State, at Time) {
 		return
 	}
 	array := &Array{ID: c.Task, MaxFailures: c.Array.MaxFailures}
+	var gang *Gang
+	if c.Spec.Gang != nil {
+		gang = &Gang{Array: array, GangSpec: *c.Spec.Gang}
+	}
 	for i := range c.Array.Members {
-		task := &Task{ID: c.Task + 1 + TaskID(i), Spec: c.Spec, Array: array, Member: &c.Array.Members[i]}
+		task := &Task{ID: c.Task + 1 + TaskID(i), Spec: c.Spec, Array: array, Member: &c.Array.Members[i], Gang: gang}
 		array.Tasks = append(array.Tasks, task)
 		s.addTask(task, at)
 	}
@@ -47,6 +51,12 @@ func (c *Assigned) apply(s *State, at Time) {
 	t.endWait(at)
 	t.Why = c.Why
 	s.touch(t)
+	if g := t.Gang; g != nil {
+		if g.United() && t == g.Tasks[0] {
+			g.Attempt, g.assembled, g.stop = g.Attempt+1, false, nil
+		}
+		s.placed(t)
+	}
 }
 
 func (t *Task) endWait(at Time) {
@@ -106,7 +116,8 @@ func (s *State) owner(id RunID) *Run {
 func (c *Started) apply(s *State, at Time) {
 	run := s.owner(c.RunID)
 	t := run.Task
-	run.Stage, run.StartedAt = Running, at
+	run.Stage, run.StartedAt, run.Every = Running, at, c.Every
+	t.Gang.disband(false)
 	if i := slices.IndexFunc(run.restore, func(g Generation) bool { return c.From != nil && g.ID == *c.From }); i >= 0 {
 		t.rewindLog(run.restore[i])
 		t.Checkpoints = run.restore[i:] // the newer one was damaged
@@ -139,19 +150,24 @@ func (c *Interrupted) apply(s *State, at Time) {
 	s.vacate(run, at)
 	t.QueuedAt, t.interruption, t.Why = at, c, c.Why
 	switch c.Cause {
-	case LeaseEnded, Died:
+	case LeaseEnded, Died, RolledBack:
 		if t.Spec.OnNodeLoss == Restart && run.Stage == Running {
 			t.Checkpoints = nil
 		}
-		if c.Cause == LeaseEnded && t.Move == nil && run.Stage == Running && len(run.Place) == 1 {
+		if c.Cause == LeaseEnded && t.Move == nil && run.Stage == Running && len(run.Place) == 1 && !t.Gang.United() {
 			t.stranded = run
 		}
 	case Unfit:
 		t.avoid = append(t.avoid, run.Node)
+		if t.Gang.United() && t != t.Gang.Tasks[0] { // which stands for all in the queue
+			t.Gang.Tasks[0].avoid = append(t.Gang.Tasks[0].avoid, run.Node)
+		}
 	case Retried:
 		t.Failures++
+		t.Gang.disband(true)
 	case WasParked:
 		t.Parks++
+		t.Gang.disband(true)
 		t.setbacks = 0
 	}
 	if len(t.Checkpoints) == 0 && c.Cause != WasParked && t.stranded == nil && t.Move == nil {
@@ -193,6 +209,10 @@ func (c *Finished) apply(s *State, at Time) {
 		run := s.owner(c.RunID)
 		s.disown(run, at)
 		s.vacate(run, at)
+		if c.Outcome == Succeeded {
+			run.Node.Faults = max(run.Node.Faults-1, 0)
+		}
+		t.Gang.disband(true)
 	} else {
 		t.endWait(at)
 	}

@@ -27,6 +27,8 @@ type Started struct {
 	RunID
 	// From is the checkpoint that it continues from, if any.
 	From *GenerationID `json:"from,omitempty"`
+	// Every is the time until its first checkpoint, or 0.
+	Every time.Duration `json:"every_ns,omitempty"`
 }
 
 // Cause is why a run ended without an outcome for its task.
@@ -44,6 +46,8 @@ const (
 	Retried Cause = "retried"
 	// WasParked is a run that left a checkpoint.
 	WasParked Cause = "parked"
+	// RolledBack is a run that was stopped because its gang had lost a member.
+	RolledBack Cause = "rolled-back"
 )
 
 // Interrupted ends a run and sends its task back to the queue.
@@ -151,6 +155,8 @@ type KeeperChosen struct {
 // CheckpointStored adds a task's newest generation.
 type CheckpointStored struct {
 	Generation
+	// Every is the time until the next, or 0.
+	Every time.Duration `json:"every_ns,omitempty"`
 }
 
 // NodeJoined says that an agent has come, restarted or come back.

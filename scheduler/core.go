@@ -13,7 +13,8 @@ type Core struct {
 	out    []Record
 	wake   Time
 
-	queue *btree.BTreeG[waiter]
+	queue       *btree.BTreeG[waiter]
+	queuedCores int
 	// misfits holds the waiting tasks that no node or pool could run even if it
 	// were empty. They block nobody, and are queued again when a node comes.
 	misfits []*Task

@@ -94,6 +94,8 @@ func (c *Core) loseRuns(n *Node, cause Cause, why string) {
 func (c *Core) lose(run *Run, cause Cause, why string) {
 	t := run.Task
 	switch {
+	case run.Stage == Spare:
+		c.freeSpare(run)
 	case run.Stage == Leaving:
 		c.emit(&Released{RunID: run.ID, Node: run.Node.ID})
 	case cause == LeaseEnded && t.Spec.OnNodeLoss == Wait && !t.Cancelling:

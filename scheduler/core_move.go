@@ -49,6 +49,8 @@ func (e *MoveTask) handle(c *Core) {
 		e.Err = noSuchNode(e.To)
 	case t.Spec.Mode == None:
 		e.Err = fmt.Errorf("task %d has no checkpoint mode, so it cannot move; submit it with --checkpoint", t.ID)
+	case !t.Spec.CanMove():
+		e.Err = fmt.Errorf("task %d is a member of a tight gang, whose peers could not find it again; submit with --coupling movable", t.ID)
 	case !t.settled():
 		e.Err = fmt.Errorf("task %d is %s; only a running task can move", t.ID, t.Status())
 	case to == t.Run.Node:
@@ -94,7 +96,9 @@ func (c *Core) drainNodes(r *Round) {
 	})
 	for _, n := range c.draining {
 		for _, run := range slices.Clone(n.Runs) {
-			if t := run.Task; t.Run == run && t.canLeave(c.now) {
+			if t := run.Task; run.Stage == Spare {
+				c.freeSpare(run)
+			} else if t.Run == run && t.canLeave(c.now) {
 				c.evacuate(r, t, fmt.Sprintf("%s is being drained (%s)", n.ID, n.Closed.Why))
 			}
 		}

@@ -51,7 +51,7 @@ func (p *Pool) overCap(until, now Time, count int) bool {
 // leaseFor asks for the VMs that a task lacks in a pool, and returns its room
 // there. It asks for all of them or none.
 func (c *Core) leaseFor(t *Task, pool *Pool) Placement {
-	if pool.VMs == nil || !t.Spec.Allows(pool.ID) || t.shuns(pool) {
+	if pool.VMs == nil || c.policy.Scale != nil || !t.Spec.Allows(pool.ID) || t.shuns(pool) {
 		return nil
 	}
 	place, rest := gather(t, pool.WithRoom())
@@ -83,8 +83,12 @@ func (c *Core) tend(pool *Pool) {
 	}
 	c.giveUpLate(pool)
 	c.keepCap(pool)
-	if vms.Linger >= 0 || pool.unusable > 0 {
-		c.dismissIdle(pool)
+	linger := vms.Linger
+	if c.policy.Scale != nil {
+		linger = c.policy.Scale.Scale(&Round{c}, pool)
+	}
+	if linger >= 0 || pool.unusable > 0 {
+		c.dismissIdle(pool, linger)
 	}
 	for pool.Leased-pool.releasing < vms.Min || (vms.Spares > 0 && int(pool.idle.Count()) < vms.Spares) {
 		if pool.refusal(c.now, 1) != "" {
@@ -131,16 +135,16 @@ func (c *Core) keepCap(pool *Pool) {
 	}
 }
 
-func (c *Core) dismissIdle(pool *Pool) {
+func (c *Core) dismissIdle(pool *Pool, linger time.Duration) {
 	vms, idle := pool.VMs, int(pool.idle.Count())
 	for n := range pool.nodesIn(&pool.idle) {
 		why := "it is idle"
-		switch due := pool.idleUntil(n); {
+		switch due := pool.idleUntil(n, linger); {
 		case n.State == Ready && n.soleKeeper():
 			continue
 		case n.unusable():
 			why = "it is " + n.Status()
-		case vms.Linger < 0 || idle <= vms.Spares || pool.Leased-pool.releasing <= vms.Min:
+		case linger < 0 || idle <= vms.Spares || pool.Leased-pool.releasing <= vms.Min:
 			continue
 		case due > c.now:
 			c.wakeAt(due)
@@ -153,8 +157,8 @@ func (c *Core) dismissIdle(pool *Pool) {
 
 // idleUntil returns when an empty VM goes: after its linger, and not while most
 // of a billing step that is paid for anyway lies ahead.
-func (p *Pool) idleUntil(n *Node) Time {
-	until := n.FreedAt.Add(p.VMs.Linger)
+func (p *Pool) idleUntil(n *Node, linger time.Duration) Time {
+	until := n.FreedAt.Add(linger)
 	if p.Price != nil {
 		until = max(until, n.Since.Add(p.Price.Billed(until.Sub(n.Since))-time.Minute))
 	}

@@ -29,6 +29,9 @@ func (e *Heard) handle(c *Core) {
 			c.hear(run, &e.Runs[i])
 		}
 	}
+	if e.Measures != nil {
+		n.note(e.Measures)
+	}
 	if e.Notice != "" && (n.Closed == nil || !n.Closed.Drain) {
 		c.close(n, &NodeClosed{Node: n.ID, Drain: true, ThisBoot: true, Why: e.Notice})
 	}
@@ -100,6 +103,9 @@ func (c *Core) rebooted(n *Node, r *Report) {
 func (c *Core) hear(run *Run, r *RunReport) {
 	t := run.Task
 	switch {
+	case r.State == RunDead && run.Stage == Starting && !run.moved && t.Gang.stopping() && !t.Cancelling:
+		c.memberExited(run, &Exit{}) // it was called off, which is no loss
+		return
 	case r.State == RunDead:
 		c.lose(run, Died, r.Why)
 		return
@@ -108,6 +114,9 @@ func (c *Core) hear(run *Run, r *RunReport) {
 		return
 	case run.Stage == Leaving && r.State == RunReleased:
 		c.emit(&Released{run.ID, run.Node.ID, r.Figures})
+		if run.swapped {
+			(&Round{c}).HoldSpare(t.Gang, run.Node)
+		}
 		return
 	case run.Stage == Leaving || !slices.Contains([]RunState{RunRestoring, RunRunning, RunExited, RunParked}, r.State):
 		return
@@ -115,10 +124,10 @@ func (c *Core) hear(run *Run, r *RunReport) {
 		c.emit(&MoveCommitted{run.ID})
 	}
 	if run.Stage == Starting && r.State != RunRestoring {
-		c.emit(&Started{run.ID, r.From})
+		c.emit(&Started{run.ID, r.From, c.interval(run, t.Checkpoints...)})
 	}
 	if g := r.Saved; g != nil && g.ID.RunID == run.ID && t.isNews(g.ID) && c.state.keeps(g.Keeper, t) {
-		c.emit(&CheckpointStored{*g})
+		c.emit(&CheckpointStored{*g, c.interval(run, *g)})
 	}
 	// A source reports its end only while its last frame cannot have left.
 	ended := r.State == RunExited || r.State == RunParked

@@ -33,6 +33,9 @@ func (e *Submit) handle(c *Core) {
 			}
 		}
 	}
+	if gang := e.Spec.Gang; gang != nil {
+		e.Array = gang.ranks()
+	}
 	e.ID = c.state.lastID + 1
 	c.emit(&Submitted{Task: e.ID, Spec: e.Spec, Array: e.Array})
 	if e.Array == nil {
@@ -55,6 +58,14 @@ func (e *Cancel) handle(c *Core) {
 }
 
 func (c *Core) cancel(t *Task, why string) {
+	if !t.Gang.United() {
+		c.cancelAlone(t, why)
+	} else if t.End == nil && !t.Cancelling {
+		c.cancelGang(t.Gang, why)
+	}
+}
+
+func (c *Core) cancelAlone(t *Task, why string) {
 	switch {
 	case t.End != nil || t.Cancelling:
 	case t.Move == nil && t.Away == nil && (t.Run == nil || t.Run.Node.State == Booting):
@@ -72,10 +83,10 @@ func (c *Core) cancel(t *Task, why string) {
 	}
 }
 
-// exited records what follows from the end of the process of a task's owner.
-func (c *Core) exited(run *Run, exit *Exit) {
-	t := run.Task
-	end := &Finished{RunID: run.ID, Outcome: Failed, Node: run.Node.ID, Exit: exit}
+// verdict returns the outcome that the end of a run's process stands for.
+func (r *Run) verdict(exit *Exit) *Finished {
+	t := r.Task
+	end := &Finished{RunID: r.ID, Outcome: Failed, Node: r.Node.ID, Exit: exit}
 	switch {
 	case t.Cancelling:
 		end.Outcome, end.Why = Cancelled, t.cancelWhy
@@ -90,6 +101,17 @@ func (c *Core) exited(run *Run, exit *Exit) {
 	default:
 		end.Why = fmt.Sprintf("it exited with status %d; see `drover logs %d`", exit.Code, t.ID)
 	}
+	return end
+}
+
+// exited records what follows from the end of the process of a task's owner.
+func (c *Core) exited(run *Run, exit *Exit) {
+	t := run.Task
+	if g := t.Gang; g.United() && !t.Cancelling && (g.Coupling != Loose || g.stopping()) {
+		c.memberExited(run, exit)
+		return
+	}
+	end := run.verdict(exit)
 	c.judgeNode(run, end)
 	if end.Outcome == Failed && exit.Limit == "" && t.Failures < t.Spec.Retries {
 		c.interrupt(run, Retried, fmt.Sprintf("retry %d of %d: %s", t.Failures+1, t.Spec.Retries, end.Why))
@@ -148,6 +170,9 @@ func (c *Core) interrupt(run *Run, cause Cause, why string) {
 func (c *Core) settle(t *Task) {
 	if t.Cancelling && t.Run == nil && t.Move == nil {
 		c.finish(t, &Finished{RunID: RunID{Task: t.ID}, Outcome: Cancelled, Why: t.cancelWhy})
+	}
+	if t.Gang.United() {
+		c.review(t.Gang)
 	}
 	c.requeue(t)
 }

@@ -7,7 +7,7 @@ import (
 
 // FirstFit places a task on the first of the nodes that has room for all of it.
 // A task that may span takes the free cores of the first nodes, if no single
-// one has enough. It returns nil if the task does not fit.
+// one has enough, and a gang takes them in whole members. It returns nil if the task does not fit.
 func FirstFit(t *Task, nodes iter.Seq[*Node]) Placement {
 	place, rest := gather(t, nodes)
 	if rest.Cores > 0 {
@@ -18,20 +18,20 @@ func FirstFit(t *Task, nodes iter.Seq[*Node]) Placement {
 
 // gather is FirstFit, but returns a partial placement and what it still lacks.
 func gather(t *Task, nodes iter.Seq[*Node]) (place Placement, rest Resources) {
-	needs := t.Spec.Needs
+	needs := t.Needs()
 	rest = needs
 	for n := range nodes {
 		if !n.Suits(t) {
 			continue
 		}
-		if n.Free.Covers(needs) {
+		if n.Free.Covers(needs) && t.Spec.Gang == nil {
 			return Placement{{n.ID, needs}}, Resources{}
 		}
 		if part := t.Spec.part(rest, n.Free); part.Cores > 0 {
 			place, rest = append(place, Share{n.ID, part}), rest.minus(part)
 		}
 		// A later node may hold all of it, unless it is wider than they are.
-		if rest.Cores == 0 && needs.Cores > n.Pool.widest {
+		if rest.Cores == 0 && (needs.Cores > n.Pool.widest || t.Spec.Gang != nil) {
 			break
 		}
 	}
@@ -41,6 +41,9 @@ func gather(t *Task, nodes iter.Seq[*Node]) (place Placement, rest Resources) {
 // part returns how much of rest, the unplaced part of a task, fits in room. A
 // task that spans spreads its memory evenly over its cores.
 func (s *Spec) part(rest, room Resources) Resources {
+	if s.Gang != nil {
+		return s.Needs.times(s.membersIn(rest, room))
+	}
 	if room.Covers(rest) {
 		return rest
 	}
@@ -66,7 +69,7 @@ func (r *Run) CoresOn(n *Node) int {
 
 // WouldMakeRoom reports whether a task would fit in a run's pool if the run left.
 func (s *State) WouldMakeRoom(r *Run, t *Task) bool {
-	pool, rest := r.Node.Pool, t.Spec.Needs
+	pool, rest := r.Node.Pool, t.Needs()
 	if pool.FreeCores+r.Task.Spec.Needs.Cores < rest.Cores {
 		return false
 	}
@@ -136,7 +139,7 @@ func (p *Pool) vmsLacking(t *Task) int {
 }
 
 func (p *Pool) couldRun(t *Task) bool {
-	rest := t.Spec.Needs
+	rest := t.Needs()
 	for n := range p.Nodes() {
 		if n.Open() && n.Suits(t) {
 			if rest = rest.minus(t.Spec.part(rest, n.Capacity)); rest.Cores == 0 {

@@ -191,7 +191,7 @@ func (r *Round) Waiting() iter.Seq[*Task] {
 // that has run here, or is tied to this cluster's directories or pools, stays.
 func (t *Task) MayVisit(cluster ClusterID) bool {
 	spec := t.Spec
-	return t.startable() && t.LastEpoch == 0 && t.Booking == nil && spec.Cwd == "" && len(spec.Pools) == 0 &&
+	return t.startable() && t.LastEpoch == 0 && t.Booking == nil && t.Gang == nil && spec.Cwd == "" && len(spec.Pools) == 0 &&
 		len(spec.Route) < MaxHops && !slices.Contains(t.refusedBy, cluster) &&
 		!slices.ContainsFunc(spec.Route, func(hop Hop) bool { return hop.Cluster == cluster })
 }

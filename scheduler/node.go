@@ -36,6 +36,8 @@ type Node struct {
 	Since Time
 	// Losses counts the times that its lease has ended.
 	Losses int
+	// Faults is its fault index: up by one for each loss, and down for each task that succeeds.
+	Faults int
 	// Suspect says that gossip thinks it dead.
 	Suspect bool
 	// Closed is non-nil while it takes no new tasks.
@@ -50,6 +52,10 @@ type Node struct {
 	slot    int     // its number in the pool
 	visited uint64  // the State.visit that last met it
 	kept    []*Task // tasks that have or may soon have a checkpoint here
+
+	lostAt   Time
+	downtime time.Duration // before lostAt
+	pace     float64       // as last measured, or 0
 }
 
 // Open reports whether new tasks may be placed on the node.
@@ -92,11 +98,8 @@ func (n *Node) Run(id RunID) *Run {
 	return nil
 }
 
-// betweenFailures estimates the node's mean time between failures. A day without
-// one is assumed, so that a new node has a figure.
-func (n *Node) betweenFailures(now Time) time.Duration {
-	return (now.Sub(n.Since) + 24*time.Hour) / time.Duration(n.Losses+1)
-}
+// Uptime returns for how long a node that is up has been so in all.
+func (n *Node) Uptime(now Time) time.Duration { return now.Sub(n.Since) - n.downtime }
 
 // freeDevices returns the numbers of count GPUs that no run holds.
 func (n *Node) freeDevices(count int) []int {

@@ -14,6 +14,8 @@ type Orders struct {
 	Keep   []Keep  `json:"keep,omitempty"`
 	// Lease is that of the node's pool.
 	Lease time.Duration `json:"lease_ns"`
+	// Measure is how often to measure load and progress; 0 never does.
+	Measure time.Duration `json:"measure_ns,omitempty"`
 	// Renewal is set when the orders answer a report.
 	Renewal *Renewal `json:"renewal,omitempty"`
 }
@@ -69,8 +71,10 @@ type Order struct {
 	To *Destination `json:"to,omitempty"`
 	// Keeper takes the run's checkpoints, once it has asked for one.
 	Keeper *Peer `json:"keeper,omitempty"`
-	// BetweenFailures is how long the node is expected to last.
-	BetweenFailures time.Duration `json:"between_failures_ns"`
+	// Every is the computing time until its next checkpoint; 0 takes none.
+	Every time.Duration `json:"every_ns,omitempty"`
+	// Roster is set for a member of a gang.
+	Roster *Roster `json:"roster,omitempty"`
 	// Park numbers the task's park orders, so that a failure names its own.
 	Park int `json:"park,omitempty"`
 }
@@ -111,7 +115,7 @@ func (s *State) Orders(n *Node, ticket func(RunID) Ticket) Orders {
 	orders := Orders{Boot: n.Boot, Term: s.Term, Lease: n.Pool.Lease}
 	for _, run := range n.Runs {
 		// A destination hears of a grant once there is something to receive or refuse.
-		if run.Node == n && (run.Goal() != GoalReceive || !run.Task.Move.saveFirst) {
+		if run.Node == n && run.Stage != Spare && !run.Withheld() && (run.Goal() != GoalReceive || !run.Task.Move.saveFirst) {
 			orders.Runs = append(orders.Runs, s.Order(run, ticket))
 		}
 	}
@@ -136,7 +140,7 @@ func (s *State) Order(run *Run, ticket func(RunID) Ticket) Order {
 	order := Order{
 		RunID: run.ID, Goal: run.Goal(), Ticket: ticket(run.ID), Spec: task.Spec, Member: task.Member,
 		Devices: run.Devices, TimeLeft: run.timeLeft, Park: task.parkOrders,
-		BetweenFailures: run.Node.betweenFailures(run.AssignedAt),
+		Every: run.Every, Roster: run.roster(),
 	}
 	if keeper := s.nodes[run.Keeper]; keeper != nil {
 		order.Keeper = &Peer{keeper.ID, keeper.Address}
@@ -169,7 +173,7 @@ func (r *Run) Goal() Goal {
 		return GoalHold
 	case task.Move != nil:
 		return GoalSend
-	case task.Cancelling:
+	case task.Cancelling || task.Gang.stopping():
 		return GoalStop
 	case r.Parking:
 		return GoalPark

@@ -23,6 +23,7 @@ func (a waiter) before(b waiter) bool {
 type queueing struct {
 	queued bool
 	rank   int64
+	cores  int
 	fitsAt uint64 // the Core.shape at which it was last found to fit somewhere
 }
 
@@ -40,12 +41,15 @@ func (c *Core) requeue(t *Task) {
 	default:
 		t.queueing.queued, t.queueing.rank = true, c.policy.Order.Rank(t)
 		c.queue.ReplaceOrInsert(t.waiter())
+		t.queueing.cores = t.Needs().Cores
+		c.queuedCores += t.queueing.cores
 	}
 }
 
 func (c *Core) dequeue(t *Task) {
 	c.queue.Delete(t.waiter())
 	t.queueing.queued = false
+	c.queuedCores -= t.queueing.cores
 }
 
 // next returns the first task behind after, or the head if after is nil. It sets

@@ -80,8 +80,16 @@ func (r *Round) Begun() iter.Seq[*Run] {
 
 // Fit asks the placement policy for room in a pool, and returns nil if there is none.
 func (r *Round) Fit(t *Task, pool *Pool) Placement {
-	if pool.FreeCores < t.Spec.Needs.Cores || !t.Spec.Allows(pool.ID) {
+	if pool.FreeCores < t.Needs().Cores || !t.Spec.Allows(pool.ID) {
 		return nil
+	}
+	switch policy := &r.c.policy; {
+	case policy.Scale != nil && pool.Booting() > 0:
+		return FirstFit(t, pool.ReadyWithRoom())
+	case policy.Refuge != nil && t.Displaced():
+		return policy.Refuge.Pick(t, pool)
+	case t.Width() > 1:
+		return FirstFit(t, pool.WithRoom())
 	}
 	return r.c.policy.Place.Pick(t, pool)
 }
@@ -115,7 +123,11 @@ func (r *Round) Start(t *Task, place Placement, why string) bool {
 	if !t.startable() || !r.c.state.accepts(t, place) {
 		return false
 	}
-	r.c.emit(&Assigned{RunID{t.ID, t.LastEpoch + 1}, place, why})
+	if t.Gang.United() {
+		r.c.startGang(t.Gang, place, why)
+	} else {
+		r.c.emit(&Assigned{t.nextRun(), place, why})
+	}
 	r.c.requeue(t)
 	return true
 }
@@ -125,7 +137,13 @@ func (r *Round) Reject(t *Task, why string) bool {
 	if !t.startable() {
 		return false
 	}
-	r.c.finish(t, &Finished{RunID: RunID{Task: t.ID}, Outcome: Rejected, Why: why})
+	tasks := []*Task{t}
+	if t.Gang.United() {
+		tasks = t.Gang.Tasks
+	}
+	for _, t := range tasks {
+		r.c.finish(t, &Finished{RunID: RunID{Task: t.ID}, Outcome: Rejected, Why: why})
+	}
 	return true
 }
 
@@ -163,7 +181,7 @@ func (r *Round) Move(t *Task, place Placement, why string) bool {
 // Park has a movable task leave a checkpoint and wait again. The queued task
 // heir, which may be nil, leaves the queue until that room is free.
 func (r *Round) Park(t, heir *Task, why string) bool {
-	if !t.Movable(r.c.now) || (heir != nil && !heir.startable()) {
+	if !t.Movable(r.c.now) || t.Gang.United() || (heir != nil && !heir.startable()) {
 		return false
 	}
 	order := &ParkOrdered{RunID: t.Run.ID, Why: why}
@@ -178,7 +196,7 @@ func (r *Round) Park(t, heir *Task, why string) bool {
 // accepts reports whether a placement gives a task what it needs, out of room
 // that is free, on distinct nodes of one pool that may run it.
 func (s *State) accepts(t *Task, place Placement) bool {
-	if len(place) == 0 || (len(place) > 1 && !t.Spec.Span) {
+	if len(place) == 0 || (len(place) > 1 && !t.Spec.Span && t.Width() == 1) {
 		return false
 	}
 	lead := s.nodes[place.Lead()]
@@ -190,10 +208,11 @@ func (s *State) accepts(t *Task, place Placement) bool {
 	for _, share := range place {
 		n := s.nodes[share.Node]
 		if n == nil || n.Pool != lead.Pool || n.visited == s.visit || !n.Open() || !n.Suits(t) ||
-			!n.Free.Covers(share.Resources) || !share.Covers(Resources{Cores: 1}) {
+			!n.Free.Covers(share.Resources) || !share.Covers(Resources{Cores: 1}) ||
+			(t.Gang != nil && t.Spec.part(share.Resources, share.Resources) != share.Resources) {
 			return false
 		}
 		n.visited, total = s.visit, total.plus(share.Resources)
 	}
-	return total == t.Spec.Needs
+	return total == t.Needs()
 }

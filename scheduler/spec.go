@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -63,6 +64,7 @@ type Spec struct {
 	Needs Resources `json:"needs"`
 	// Span lets the cores lie on several nodes of one pool.
 	Span   bool              `json:"span,omitempty"`
+	Gang   *GangSpec         `json:"gang,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`
 	// Pools limits where the task may run; empty allows all.
 	Pools []PoolID `json:"pools,omitempty"`
@@ -115,6 +117,9 @@ func (s *Spec) SetDefaults() {
 	setDefault(&s.StopSignal, "TERM")
 	setDefault(&s.Grace, time.Minute)
 	setDefault(&s.OnNodeLoss, Resume)
+	if s.Gang != nil {
+		setDefault(&s.Gang.Coupling, Tight)
+	}
 }
 
 func setDefault[T comparable](field *T, value T) {
@@ -160,7 +165,7 @@ func (s *Spec) Validate() error {
 	case slices.ContainsFunc(s.CheckpointCodes, s.IsSuccess):
 		return errors.New("one exit status cannot mean both success and checkpointed")
 	}
-	return s.validateText()
+	return cmp.Or(s.validateGang(), s.validateText())
 }
 
 func (s *Spec) validateText() error {
@@ -192,7 +197,7 @@ func (s *Spec) IsSuccess(code int) bool {
 }
 
 // CoresIn returns how many of the task's cores fit in some room of one node.
-func (s *Spec) CoresIn(room Resources) int { return s.part(s.Needs, room).Cores }
+func (t *Task) CoresIn(room Resources) int { return t.Spec.part(t.Needs(), room).Cores }
 
 // Allows reports whether the task may run in a pool.
 func (s *Spec) Allows(pool PoolID) bool {

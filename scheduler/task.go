@@ -25,6 +25,8 @@ type Task struct {
 	// Array and Member are nil for a task that was submitted alone.
 	Array  *Array
 	Member *Member
+	// Gang is nil unless its array is one.
+	Gang *Gang
 
 	SubmittedAt Time
 	// QueuedAt is when the present or latest wait began, and Waited sums the
@@ -97,7 +99,7 @@ func (t *Task) Status() string {
 		return "parked"
 	case t.Run == nil:
 		return "pending"
-	case t.Cancelling || t.Run.Parking:
+	case t.Cancelling || t.Run.Parking || t.Gang.stopping():
 		return "stopping"
 	case t.Run.Stage == Starting:
 		return "starting"
@@ -119,12 +121,13 @@ func (t *Task) Movable(now Time) bool {
 }
 
 func (t *Task) canLeave(now Time) bool {
-	return t.Spec.Mode != None && t.settled() && now >= t.settleUntil
+	return t.Spec.CanMove() && t.settled() && now >= t.settleUntil
 }
 
 // settled reports whether the task is running and nothing else is under way.
 func (t *Task) settled() bool {
-	return t.Run != nil && t.Run.Stage == Running && t.Move == nil && !t.Run.Parking && !t.Cancelling
+	return t.Run != nil && t.Run.Stage == Running && t.Move == nil && !t.Run.Parking && !t.Cancelling &&
+		t.Run.exit == nil && !t.Gang.stopping()
 }
 
 // Queued reports whether the task lacks nothing but room.
@@ -132,7 +135,8 @@ func (t *Task) Queued() bool { return t.startable() }
 
 // startable reports whether the task lacks nothing but room.
 func (t *Task) startable() bool {
-	return t.End == nil && t.Run == nil && t.Move == nil && !t.Cancelling && t.unmet == 0 && t.heirOf == nil && t.Away == nil
+	return t.End == nil && t.Run == nil && t.Move == nil && !t.Cancelling && t.unmet == 0 && t.heirOf == nil && t.Away == nil &&
+		(!t.Gang.United() || (t == t.Gang.Tasks[0] && t.Gang.waiting()))
 }
 
 func (t *Task) nextRun() RunID { return RunID{t.ID, t.LastEpoch + 1} }
@@ -168,6 +172,8 @@ const (
 	// Leaving is the source of a committed move. It holds its room until its
 	// process is gone and its log is delivered.
 	Leaving
+	// Spare has no process. It holds room for a gang.
+	Spare
 )
 
 // Run is one stay of a task on one node.
@@ -186,11 +192,17 @@ type Run struct {
 	Parking bool
 	// Keeper takes its checkpoints, once it has asked for one.
 	Keeper NodeID
+	// Every is the computing time until its next checkpoint; 0 takes none.
+	Every time.Duration
+	// Progress is the latest that its node has measured, or nil.
+	Progress *Progress
 
 	timeLeft time.Duration
 	restore  []Generation // what it may start from, newest first
 	moved    bool         // its state comes from a move
 	heir     *Task        // waits for this run's room
+	exit     *Exit        // of a member that waits for the rest of its gang
+	swapped  bool         // its room is to become a spare
 }
 
 // Move is a grant: the task may pass from its run to To.

@@ -10,6 +10,12 @@ import (
 
 // Why says in a sentence or two why a task is where it is, and what would change that.
 func (s *State) Why(t *Task, now Time) string {
+	if why := t.whyInGang(); why != "" {
+		return why
+	}
+	if t.Gang.United() && t.End == nil && t.Run == nil {
+		t = t.Gang.Tasks[0]
+	}
 	switch {
 	case t.End != nil:
 		return cmp.Or(t.Why, fmt.Sprintf("it exited with status %d", t.End.Exit.code()))
@@ -75,6 +81,9 @@ func (s *State) whyWaiting(t *Task, now Time) string {
 				pool.ID, now.Sub(t.QueuedAt).Round(time.Second))
 		}
 		reason := fmt.Sprintf("no node of the pool %s has %s free", pool.ID, t.Spec.Needs)
+		if t.Width() > 1 {
+			reason = fmt.Sprintf("the pool %s lacks room for all %d members of its gang at once", pool.ID, t.Width())
+		}
 		if pool.VMs != nil {
 			reason += ", and the pool " + refusal
 		}
@@ -137,6 +146,8 @@ func (s *State) whyMisfit(t *Task) string {
 	switch {
 	case len(t.avoid) > 0:
 		return "every node that is large enough has turned it down; add a node that can start it, or cancel it"
+	case t.Width() > 1 && len(s.nodes) > 0:
+		return fmt.Sprintf("no pool that it may use can hold %d members of %s each; ask for fewer or add nodes", t.Width(), t.Spec.Needs)
 	case len(s.nodes) == 0:
 		return "the cluster has no node yet; start one with `drover agent`"
 	}

@@ -61,6 +61,9 @@ func (s *Submission) Complete() error {
 	if err := spec.Validate(); err != nil || s.Array == nil {
 		return err
 	}
+	if spec.Gang != nil {
+		return errors.New("a gang cannot be an array too; submit each gang by itself")
+	}
 	return s.Array.Validate()
 }
 

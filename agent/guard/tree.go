@@ -79,6 +79,7 @@ type stat struct {
 	session int
 	started uint64
 	rss     int64
+	ticks   int64 // of processor time, with those of the children that it has waited for
 }
 
 func readStat(pid int) stat {
@@ -90,6 +91,10 @@ func readStat(pid int) stat {
 	}
 	s := stat{state: fields[0]}
 	s.session, _ = strconv.Atoi(fields[3])
+	for _, field := range fields[11:15] {
+		ticks, _ := strconv.ParseInt(field, 10, 64)
+		s.ticks += ticks
+	}
 	s.started, _ = strconv.ParseUint(fields[19], 10, 64)
 	pages, _ := strconv.ParseInt(fields[21], 10, 64)
 	s.rss = pages * int64(os.Getpagesize())

@@ -47,12 +47,17 @@ func addJobFlags(cmd *cobra.Command) *jobfile.Job {
 	f.Var(&job.AtomicFiles, "atomic-file", "a checkpoint `FILE` that the program replaces by renaming (repeatable)")
 	f.StringVar(&job.OnNodeLoss, "on-node-loss", "", "if its node is lost, the `STRATEGY` resume, restart or wait (default resume)")
 
+	f.Var(&job.Gang, "gang", "run this many members, which start together and each get the cores, memory and GPUs asked for")
+	f.StringVar(&job.Coupling, "coupling", "", "how the members depend on each other, a `KIND` of tight, movable or loose (default tight)")
+	f.BoolVar(&job.Spread, "spread", false, "start each member on a node of its own")
+
 	f.Var(&job.Array, "array", "one task for each index in a range like 1-100, 0-90:10 or 3,7")
 	f.StringVar(&job.EachLine, "each-line", "", "one task for each line of a `FILE`; without a command, the line is the command")
 	f.Var(&job.MaxFailures, "max-failures", "cancel the rest of an array once this many tasks have failed")
 
 	for flag, words := range map[string][]string{
 		"checkpoint": {"live", "files", "criu", "none"}, "on-node-loss": {"resume", "restart", "wait"}, "stop-signal": api.StopSignals,
+		"coupling": {"tight", "movable", "loose"},
 	} {
 		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 	}

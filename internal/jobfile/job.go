@@ -57,6 +57,10 @@ type Job struct {
 	AtomicFiles     List           `yaml:"atomic_files" flag:"atomic-file"`
 	OnNodeLoss      string         `yaml:"on_node_loss"`
 
+	Gang     Number `yaml:"gang"`
+	Coupling string `yaml:"coupling"`
+	Spread   bool   `yaml:"spread"`
+
 	Array       Indexes `yaml:"array"`
 	EachLine    string  `yaml:"each_line"`
 	MaxFailures Number  `yaml:"max_failures"`
@@ -153,6 +157,9 @@ func (j *Job) Submission() (sub api.Submission, err error) {
 		return sub, err
 	}
 	if spec.Labels, err = j.Labels.resolve(bareLabel); err != nil {
+		return sub, err
+	}
+	if spec.Gang, err = j.gangSpec(); err != nil {
 		return sub, err
 	}
 	if sub.Array, err = j.arraySpec(); err != nil {

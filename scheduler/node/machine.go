@@ -129,6 +129,9 @@ func (m *Machine) Ended(id scheduler.RunID, exit *scheduler.Exit, why string) {
 	}
 }
 
+// Measured has the reports that are due anyway carry these measures.
+func (m *Machine) Measured(measures *scheduler.Measures) { m.self.Measures = measures }
+
 // Notice asks the scheduler to take the node's tasks away.
 func (m *Machine) Notice(why string) {
 	m.self.Notice, m.news = why, true
@@ -137,7 +140,7 @@ func (m *Machine) Notice(why string) {
 // Evacuated reports whether no task is left that could leave or has news to tell.
 func (m *Machine) Evacuated() bool {
 	return !slices.ContainsFunc(m.runs, func(r *run) bool {
-		return r.job != none || r.end != nil || (r.listed && r.order.Spec.Mode != scheduler.None)
+		return r.job != none || r.end != nil || (r.listed && r.order.Spec.CanMove())
 	})
 }
 

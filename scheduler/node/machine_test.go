@@ -1,8 +1,6 @@
 package node_test
 
 import (
-	"fmt"
-	"math"
 	"strings"
 	"testing"
 	"time"
@@ -47,7 +45,7 @@ func (r *rig) orders(goal scheduler.Goal) scheduler.Orders {
 	r.number++
 	orders := scheduler.Orders{Boot: boot, Number: r.number}
 	if goal != "" {
-		order := scheduler.Order{RunID: theRun, Goal: goal, Spec: &r.spec, Keeper: &scheduler.Peer{Node: "k"}, Park: 1, BetweenFailures: 2 * time.Hour}
+		order := scheduler.Order{RunID: theRun, Goal: goal, Spec: &r.spec, Keeper: &scheduler.Peer{Node: "k"}, Park: 1, Every: 10 * time.Minute}
 		if goal == scheduler.GoalSend || goal == scheduler.GoalHold {
 			order.To = &scheduler.Destination{Epoch: 2}
 		}
@@ -223,7 +221,7 @@ func TestCheckpointedExitParks(t *testing.T) {
 	r.reports(scheduler.RunParked)
 }
 
-func TestIntervalFollowsTheCostOfACheckpoint(t *testing.T) {
+func TestCheckpointsFollowTheOrderedInterval(t *testing.T) {
 	r := running(t, live)
 	pass := func(d time.Duration, want string) {
 		t.Helper()
@@ -233,11 +231,6 @@ func TestIntervalFollowsTheCostOfACheckpoint(t *testing.T) {
 	pass(599*time.Second, "")
 	r.after(time.Second).expect("save")
 	r.done(node.Done{Saved: &scheduler.Generation{Total: time.Minute}})
-	pass(889*time.Second, "")
+	pass(599*time.Second, "")
 	r.after(time.Second).expect("save")
-}
-
-func ExampleDaly() {
-	fmt.Println(math.Round(node.Daly(time.Minute, 2*time.Hour).Seconds()*10) / 10)
-	// Output: 889.9
 }

@@ -1,9 +1,8 @@
 package node
 
 import (
-	"math"
+	"cmp"
 	"slices"
-	"time"
 
 	"github.com/drover-sched/drover/scheduler"
 )
@@ -203,7 +202,7 @@ func (m *Machine) steer(r *run, now scheduler.Time) Op {
 	case order.To != nil:
 		return none
 	}
-	interval := r.interval()
+	interval := cmp.Or(r.order.Spec.Every, r.order.Every)
 	if interval == 0 {
 		return none
 	}
@@ -237,35 +236,4 @@ func (r *run) checkpoint(op Op) Op {
 		return none
 	}
 	return op
-}
-
-const (
-	// firstInterval passes before the cost of a checkpoint is known.
-	firstInterval    = 10 * time.Minute
-	shortestInterval = time.Minute
-)
-
-// interval returns the time between a run's checkpoints, or 0 if it takes none.
-// Unless the user chose, it is Daly's optimum for the last checkpoint's cost and
-// the node's mean time between failures.
-func (r *run) interval() time.Duration {
-	spec, last := r.order.Spec, r.report.Saved
-	switch {
-	case spec.Every > 0 || spec.Mode == scheduler.None || spec.OnNodeLoss != scheduler.Resume:
-		return spec.Every
-	case last == nil:
-		return firstInterval
-	}
-	return max(Daly(last.Total, r.order.BetweenFailures), shortestInterval)
-}
-
-// Daly returns the computing time between checkpoints that loses the least, given
-// the cost of one and the mean time between failures.
-func Daly(cost, betweenFailures time.Duration) time.Duration {
-	c, m := float64(cost), float64(betweenFailures)
-	if c >= 2*m {
-		return betweenFailures
-	}
-	x := c / (2 * m)
-	return time.Duration(math.Sqrt(2*c*m)*(1+math.Sqrt(x)/3+x/9) - c)
 }

@@ -19,6 +19,7 @@ type backlog struct {
 // backlogNode is a node of a treap in the order of the queue.
 type backlogNode struct {
 	waitingTask
+	width            int
 	length, shortest time.Duration // its own, and the least of its subtree
 	left, right      *backlogNode
 }
@@ -27,7 +28,8 @@ func (b *backlog) add(t *scheduler.Task, length time.Duration) {
 	if b.nodes[t.ID] != nil {
 		return
 	}
-	n, width := &backlogNode{waitingTask: waitingTask{Task: t}, length: length, shortest: length}, t.Spec.Needs.Cores
+	width := t.Needs().Cores
+	n := &backlogNode{waitingTask: waitingTask{Task: t}, width: width, length: length, shortest: length}
 	if i, found := slices.BinarySearch(b.widths, width); !found {
 		b.widths = slices.Insert(b.widths, i, width)
 	}
@@ -41,7 +43,7 @@ func (b *backlog) remove(id scheduler.TaskID) {
 		return
 	}
 	delete(b.nodes, id)
-	width := n.Spec.Needs.Cores
+	width := n.width
 	if b.trees[width] = b.trees[width].without(n); b.trees[width] == nil {
 		i, _ := slices.BinarySearch(b.widths, width)
 		b.widths = slices.Delete(b.widths, i, i+1)

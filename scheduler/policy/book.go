@@ -93,7 +93,7 @@ func (b *booker) admit(r *scheduler.Round, t *scheduler.Task) {
 	case t.LastEpoch > 0 || (deadline == 0 && (len(b.calendars) == 0 || slices.ContainsFunc(b.calendars, func(c *calendar) bool { return c.takes(t) }))):
 		b.homeless = append(b.homeless, t)
 	default:
-		r.Reject(t, fmt.Sprintf("only the lab's own hosts can be booked, and none that is up could hold it whole (%s)", t.Spec.Needs))
+		r.Reject(t, fmt.Sprintf("only the lab's own hosts can be booked, and none that is up could hold it whole (%s)", t.Needs()))
 	}
 }
 
@@ -113,7 +113,7 @@ func (b *booking) inTime() bool {
 }
 
 func (c *calendar) takes(t *scheduler.Task) bool {
-	return t.Spec.Allows(c.node.Pool.ID) && c.node.Suits(t) && c.node.Capacity.Covers(t.Spec.Needs)
+	return t.Width() == 1 && t.Spec.Allows(c.node.Pool.ID) && c.node.Suits(t) && c.node.Capacity.Covers(t.Spec.Needs)
 }
 
 // find returns the earliest place that meets a task's deadline, or else the one

@@ -89,11 +89,11 @@ func (c *conservative) plan(r *scheduler.Round, fresh []*scheduler.Task, moved b
 		c.reserved, c.has[t.ID] = append(c.reserved, reservation{Task: t, start: timeline.Never}), true
 	}
 	for _, held := range c.reserved {
-		wanted += held.Spec.Needs.Cores
+		wanted += held.Needs().Cores
 	}
 	c.survey(r, wanted)
 	for _, held := range c.reserved {
-		c.free.Take(held.start, held.length, held.Spec.Needs.Cores)
+		c.free.Take(held.start, held.length, held.Needs().Cores)
 	}
 	// After an overrun or the loss of a node, the reservations keep only their order.
 	if old > 0 && (c.reserved[0].start < r.Now() || c.free.Overdrawn()) {
@@ -108,7 +108,7 @@ func (c *conservative) plan(r *scheduler.Round, fresh []*scheduler.Task, moved b
 	}
 	for i := old; i < len(c.reserved); i++ {
 		held := &c.reserved[i]
-		cores := held.Spec.Needs.Cores
+		cores := held.Needs().Cores
 		c.free.Take(held.start, held.length, -cores)
 		held.length = c.ends.left(held.Task, c.ends.slowest, held.Worked)
 		held.start = c.free.Earliest(r.Now(), held.length, cores)

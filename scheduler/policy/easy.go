@@ -144,7 +144,7 @@ func (s *shadow) cast(r *scheduler.Round, head *scheduler.Task, ends *endings) {
 			return false
 		}
 		s.shift(r.State(), e.run.Place, 1)
-		if pool := e.run.Node.Pool; s.pool == nil && s.usable[pool] >= head.Spec.Needs.Cores {
+		if pool := e.run.Node.Pool; s.pool == nil && s.usable[pool] >= head.Needs().Cores {
 			s.pool, s.at = pool, scheduler.Time(e.key)
 		}
 		return true
@@ -153,8 +153,8 @@ func (s *shadow) cast(r *scheduler.Round, head *scheduler.Task, ends *endings) {
 
 // holds returns how many of the head's cores fit in some room of a node.
 func (s *shadow) holds(n *scheduler.Node, room scheduler.Resources) int {
-	if spec := s.head.Spec; n.Open() && spec.Allows(n.Pool.ID) && n.Suits(s.head) {
-		return spec.CoresIn(room)
+	if n.Open() && s.head.Spec.Allows(n.Pool.ID) && n.Suits(s.head) {
+		return s.head.CoresIn(room)
 	}
 	return 0
 }
@@ -181,7 +181,7 @@ func (s *shadow) lend(state *scheduler.State, place scheduler.Placement, until s
 		s.shift(state, place, -1)
 		usable = s.usable[s.pool]
 		s.shift(state, place, 1)
-		if usable < s.head.Spec.Needs.Cores {
+		if usable < s.head.Needs().Cores {
 			return false
 		}
 	}
@@ -194,6 +194,6 @@ func (s *shadow) spareCores(r *scheduler.Round) int {
 	if s.pool == nil {
 		return r.HomeCores()
 	}
-	extra := min(s.pool.FreeCores, s.pool.FreeCores+s.freed[s.pool]-s.head.Spec.Needs.Cores)
+	extra := min(s.pool.FreeCores, s.pool.FreeCores+s.freed[s.pool]-s.head.Needs().Cores)
 	return max(extra, r.HomeCores()-s.pool.FreeCores, rentable(r.State()))
 }

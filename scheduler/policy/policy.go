@@ -103,7 +103,7 @@ func New(name string, options Options) (scheduler.Policy, error) {
 
 func newSetup(options Options) *Setup {
 	options.Costs, options.Speedup = cmp.Or(options.Costs, cost.Study()), cmp.Or(options.Speedup, 1)
-	return &Setup{Policy: scheduler.Policy{Order: fcfs{}, Place: firstFit{}}, Options: options}
+	return &Setup{Policy: scheduler.Policy{Order: fcfs{}, Place: firstFit{}, Checkpoint: defaultDaly}, Options: options}
 }
 
 // Holds reports whether the named policy makes use of Options.Hold.

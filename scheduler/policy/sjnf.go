@@ -39,7 +39,7 @@ func (s *sjnf) Rank(t *scheduler.Task) int64 {
 	if s.maxWait > 0 {
 		s.byAge.ReplaceOrInsert(waitingTask{t.QueuedAt, t})
 	}
-	return int64(t.Spec.Needs.Cores)
+	return int64(t.Needs().Cores)
 }
 
 func (s *sjnf) Dispatch(r *scheduler.Round) {
