@@ -100,6 +100,27 @@ func TestDashboardShowsALogAsText(t *testing.T) {
 	b.await("#cut", "Only its end")
 }
 
+func TestDashboardOutlastsItsServer(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, "--lease", "3s")
+	agent := c.addAgent("ash")
+	_, url := c.serve("dashboard")
+	b := openTab(t, url)
+	b.await("#pulse", "Live")
+	c.server.kill()
+	b.await("#trouble", "The server has not answered")
+	agent.powerOff()
+	c.server.start()
+	b.await("#pulse", "Live")
+	b.await("#nodes", "1 down")
+	b.await("#schedule .legend", "Fault")
+	b.do(chromedp.EmulateViewport(420, 800))
+	eventually(t, "the page fits a narrow window", func() bool {
+		return evaluate[bool](b, `document.documentElement.scrollWidth <= innerWidth`)
+	})
+	b.photograph("dashboard-narrow")
+}
+
 func TestWatchedEmulationAndItsReport(t *testing.T) {
 	t.Parallel()
 	c := emptyCluster(t)

@@ -82,11 +82,21 @@ function navigate() {
   const [, task, node] = location.hash.match(/^#(?:task\/(\d+)|node\/(.+))$/) ?? [];
   place = task ? {task} : node ? {node: decodeURIComponent(node)} : {};
   Object.assign(filter, {group: "", text: $("search").value = "", page: 0});
+  scrollTo(0, 0);
+  refresh();
+}
+
+// refresh starts the page's requests anew. A hidden tab follows no log, since a
+// browser allows all tabs together only six connections.
+function refresh() {
+  if (state?.closed) return;
+  const {task} = place;
   leaving.abort();
   leaving = new AbortController();
   $("cut").textContent = "";
-  if (task) followLog(task, $("log"), () => $("cut").textContent = `Only its end is shown. drover logs ${task} prints all of it.`, leaving.signal);
-  scrollTo(0, 0);
+  if (task && !document.hidden) {
+    followLog(task, $("log"), () => $("cut").textContent = `Only its end is shown. drover logs ${task} prints all of it.`, leaving.signal);
+  }
   poll();
 }
 
@@ -159,6 +169,6 @@ addEventListener("click", ({target}) => {
   actions[action]?.(value, place);
 });
 $("search").addEventListener("input", ({target}) => refilter({text: target.value.trim()}));
-document.addEventListener("visibilitychange", poll);
+document.addEventListener("visibilitychange", refresh);
 addEventListener("hashchange", navigate);
 navigate();
