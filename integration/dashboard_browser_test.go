@@ -5,6 +5,7 @@ package integration
 import (
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -121,38 +122,20 @@ func TestDashboardOutlastsItsServer(t *testing.T) {
 	b.photograph("dashboard-narrow")
 }
 
-func TestWatchedEmulationAndItsReport(t *testing.T) {
+func TestWatchAnEmulation(t *testing.T) {
 	t.Parallel()
 	c := emptyCluster(t)
-	scenario := c.write("lab.yaml", `
-policy: fcfs-fr
-private: 1
-public: 1
-workload:
-  speedup: 600
-  state: 1MiB
-  tasks:
-    - {name: short, submit: 0m, runtime: 30m}
-    - {name: long, submit: 1m, runtime: 80m}
-`)
-	// The browser is up first, since the run does not wait for it.
-	b := openTab(t, "about:blank")
-	emulation, url := c.serve("emulate", scenario, "--watch", "--out", "run")
-	b.do(chromedp.Navigate(url))
+	// The run would outlast the test, so that a slow browser cannot miss it.
+	scenario := c.write("lab.yaml", "{private: 1, public: 1, workload: {speedup: 600, state: 1MiB, tasks: [{name: fold, count: 2, runtime: 200h}]}}")
+	emulation, url := c.serve("emulate", scenario, "--watch")
+	b := openTab(t, url)
 	b.await("#title", "at 600 times its speed")
-	b.await("#pulse", "Ended")
-	contains(t, b.text("#list"), "short", "long", "succeeded")
-	contains(t, b.text("#spending"), "public")
-	if !b.painted(gantt, "private") || !b.painted(gantt, "rented") {
-		t.Error("the chart lacks the private or the rented run")
-	}
+	b.await("#list", "fold-2")
+	b.await("#spending", "hours billed")
+	eventually(t, "the chart has a private and a rented run", func() bool { return b.painted(gantt, "private") && b.painted(gantt, "rented") })
 	b.photograph("dashboard-watch")
-	if status := emulation.wait(); status != 0 {
-		t.Fatalf("exit status %d", status)
-	}
-
-	b.do(chromedp.Navigate("file://" + c.path("run", "report.html")))
-	b.await("h1", "2 tasks on 1 private node")
-	contains(t, b.hover(0.2, 0.3), "Task 1 short")
-	b.photograph("report-small")
+	emulation.signal(syscall.SIGINT)
+	b.await("#pulse", "Ended")
+	contains(t, b.text("#list"), "fold-1", "fold-2")
+	emulation.wait()
 }

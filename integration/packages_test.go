@@ -29,15 +29,7 @@ func tool(t *testing.T, dir string, words ...string) string {
 func emulates(t *testing.T, drover string) {
 	t.Helper()
 	c := emptyCluster(t)
-	cmd := c.command("emulate", "--json", c.write("lab.yaml", `
-policy: fcfs-fr
-private: 1
-public: 1
-workload:
-  speedup: 1200
-  state: 1MiB
-  tasks: [{runtime: 20m}, {submit: 1m, runtime: 80m}]
-`))
+	cmd := c.command("emulate", "--json", c.write("lab.yaml", oneMoveHome))
 	cmd.Path = drover
 	summary := decode[struct{ Completed, Violations int }](t, execute(t, cmd).succeeded(t))
 	if summary.Completed != 2 || summary.Violations != 0 {

@@ -29,6 +29,17 @@ func TestReportKeepsNamesAsText(t *testing.T) {
 	b.requireNoMarkup()
 }
 
+func TestReportOfAnEmulation(t *testing.T) {
+	t.Parallel()
+	c := emptyCluster(t)
+	c.run("emulate", c.write("lab.yaml", oneMoveHome), "--out", "run")
+	b := openTab(t, "file://"+c.path("run", "report.html"))
+	contains(t, b.text("h1"), "2 tasks on 1 private node")
+	contains(t, b.text("#phases"), "Pre-copy", "live")
+	contains(t, b.hover(0.9, 0.3), "Task 2 long", "came from public-1")
+	b.photograph("report-small")
+}
+
 func TestPlanDrawsItsCharts(t *testing.T) {
 	t.Parallel()
 	c := emptyCluster(t)
@@ -85,10 +96,10 @@ func TestLargeRunInReportAndDashboard(t *testing.T) {
 	b.click(`#spans [data-value="3600"]`)
 	b.photograph("dashboard-large-hour")
 
-	const polls = `performance.getEntriesByType("resource").filter(r => r.name.includes("/state?"))`
+	const polls = `performance.getEntriesByType("resource").filter(r => r.name.includes("/state?") && r.encodedBodySize)`
 	eventually(t, "the page has polled again", func() bool { return evaluate[int](b, "%s.length", polls) > 2 })
 	sizes := evaluate[[]int](b, "%s.map(r => r.encodedBodySize)", polls)
-	t.Logf("the polls took %v bytes and %v ms", sizes, evaluate[[]int](b, "%s.map(r => Math.round(r.duration))", polls))
+	t.Logf("the polls took %v bytes, and the first %d ms", sizes, evaluate[int](b, "Math.round(%s[0].duration)", polls))
 	if later := slices.Max(sizes[1:]); later > sizes[0]/50 {
 		t.Errorf("the first poll took %d bytes, and a later one still %d", sizes[0], later)
 	}

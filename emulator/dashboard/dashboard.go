@@ -22,8 +22,8 @@ import (
 	"github.com/drover-sched/drover/emulator/check"
 )
 
-// farewell is how long Close waits for an open page to fetch the last state.
-const farewell = 3 * time.Second
+// farewell is how long Close waits for a page that is busy drawing to ask for the last state.
+const farewell = 10 * time.Second
 
 // Source is the cluster that a dashboard shows.
 type Source struct {
@@ -49,8 +49,8 @@ type Dashboard struct {
 	stop   context.CancelFunc
 	tasks  sync.WaitGroup
 
-	watched  atomic.Bool // a page has asked for the state
-	closing  atomic.Bool
+	watcher  atomic.Pointer[http.Request] // the latest poll of a page, unless that page has left
+	closing  chan struct{}
 	lastSeen chan struct{} // a page has been told of the end
 }
 
@@ -72,7 +72,7 @@ func Listen(address string) (net.Listener, error) {
 
 // Serve reads the history so far, and then serves the page until Close. It takes the listener over.
 func Serve(ctx context.Context, listener net.Listener, source Source) (*Dashboard, error) {
-	d := &Dashboard{source: source, mirror: newMirror(source.Accounting), lastSeen: make(chan struct{}, 1)}
+	d := &Dashboard{source: source, mirror: newMirror(source.Accounting), closing: make(chan struct{}), lastSeen: make(chan struct{}, 1)}
 	if err := d.mirror.catchUp(ctx, source.Client); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
@@ -88,15 +88,15 @@ func Serve(ctx context.Context, listener net.Listener, source Source) (*Dashboar
 // Close leaves an open page with the last state, and stops serving.
 func (d *Dashboard) Close() {
 	d.stop()
-	if d.watched.Load() {
-		ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	if d.watcher.Load() != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		_ = d.mirror.catchUp(ctx, d.source.Client) // the cluster may have gone first
 		d.chart.expire()
-		d.closing.Store(true)
+		close(d.closing)
 		select {
 		case <-d.lastSeen:
-		case <-ctx.Done():
+		case <-time.After(farewell):
 		}
 	}
 	_ = d.server.Close()

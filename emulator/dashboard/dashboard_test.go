@@ -32,10 +32,7 @@ func newRig(t *testing.T) *rig {
 	r.check(err)
 	r.Dashboard, err = Serve(t.Context(), listener, Source{Client: r.client})
 	r.check(err)
-	t.Cleanup(func() {
-		r.watched.Store(false) // no page is left to wait for
-		r.Close()
-	})
+	t.Cleanup(r.Close)
 	return r
 }
 

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/drover-sched/drover/actors/api"
 	"github.com/drover-sched/drover/emulator/report"
@@ -55,8 +56,16 @@ type state struct {
 }
 
 func (d *Dashboard) state(w http.ResponseWriter, r *http.Request) {
-	d.watched.Store(true)
-	query, closing := r.URL.Query(), d.closing.Load()
+	query := r.URL.Query()
+	if wait, err := time.ParseDuration(query.Get("wait")); err == nil && !d.hold(r, wait) {
+		return
+	}
+	closing := false
+	select {
+	case <-d.closing:
+		closing = true
+	default:
+	}
 	var answer state
 	if revision, err := strconv.ParseUint(query.Get("chart"), 10, 32); err == nil {
 		answer.Chart = new(d.chart.since(uint32(revision), d.layOut))
@@ -76,6 +85,20 @@ func (d *Dashboard) state(w http.ResponseWriter, r *http.Request) {
 		default:
 		}
 	}
+}
+
+// hold keeps a page's poll for a while, so that one is at hand to tell of the end.
+// It reports whether the page is still there.
+func (d *Dashboard) hold(r *http.Request, wait time.Duration) bool {
+	d.watcher.Store(r)
+	select {
+	case <-r.Context().Done():
+		d.watcher.CompareAndSwap(r, nil)
+		return false
+	case <-d.closing:
+	case <-time.After(wait):
+	}
+	return true
 }
 
 func (d *Dashboard) layOut() (schedule *report.Schedule) {

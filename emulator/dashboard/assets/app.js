@@ -53,13 +53,15 @@ function render() {
 
 let timer, polling;
 
-// poll asks for the state now, in place of any request that is open, and then keeps asking.
-async function poll() {
+// poll asks for the state as it is after wait milliseconds, in place of any request
+// that is open, and then keeps asking. A hidden tab asks nothing.
+async function poll(wait = 0) {
   if (state?.closed) return;
   clearTimeout(timer);
   polling?.abort();
+  if (document.hidden) return;
   const mine = polling = new AbortController();
-  const query = new URLSearchParams({...filter, ...place, ...(!place.task && !place.node && {chart: chart.revision})});
+  const query = new URLSearchParams({...filter, ...place, wait: wait + "ms", ...(!place.task && !place.node && {chart: chart.revision})});
   let answer;
   try {
     answer = await (await fetch("state?" + query, {signal: mine.signal})).json();
@@ -67,14 +69,12 @@ async function poll() {
     if (!mine.signal.aborted) signal("Offline", "The dashboard does not answer. If it was started again, open the new address that it printed.");
   }
   if (mine.signal.aborted) return;
+  if (!answer) return void (timer = setTimeout(poll, pollEvery));
   const began = performance.now();
-  if (answer) {
-    state = answer;
-    if (state.chart) patchChart(state.chart);
-    render();
-  }
-  // A slow machine draws less often, and a hidden tab not at all.
-  if (!document.hidden) timer = setTimeout(poll, Math.max(pollEvery, 4 * (performance.now() - began)));
+  state = answer;
+  if (state.chart) patchChart(state.chart);
+  render();
+  poll(Math.max(pollEvery, Math.round(4 * (performance.now() - began)))); // a slow machine draws less often
 }
 
 function navigate() {

@@ -83,7 +83,7 @@ export function cluster(state) {
 }
 
 export function taskList({rows, first, total}) {
-  if (!total) return empty("No such task.");
+  if (!total) return empty("No task to show.");
   const turn = (label, by, can) => h("button", {"data-action": "turn", "data-value": by, disabled: !can && ""}, label);
   return [
     table([
