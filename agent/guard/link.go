@@ -23,6 +23,7 @@ type link struct {
 	statuses *gob.Decoder
 	child    *exec.Cmd // nil for an adopted guard
 	process  atomic.Pointer[Process]
+	restedAt time.Time // guarded by pool.mu
 
 	life   context.Context
 	hangUp context.CancelFunc

@@ -12,10 +12,16 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 )
 
-// maxIdle is how many guards wait for a task. One of them is started in advance.
-const maxIdle = 4
+const (
+	// maxIdle is how many guards wait for a task. One of them is started in advance.
+	maxIdle = 2
+	// linger is how long any more of them do. Short tasks end and start in bursts,
+	// and a new guard costs as much as ten such tasks.
+	linger = 2 * time.Second
+)
 
 // ErrNoLease refuses to let a task run while the node has no lease.
 var ErrNoLease = errors.New("the node has no lease")
@@ -33,7 +39,11 @@ type Pool struct {
 	mu    sync.Mutex
 	lease Lease
 	busy  map[*link]bool
-	idle  []*link
+	idle  []*link // the one that has rested longest first
+	// warming is set while a guard is being started in advance.
+	warming bool
+	// trimmer is set while more than maxIdle guards rest.
+	trimmer *time.Timer
 }
 
 // OpenPool attaches to the guards that have their sockets in dir, and returns a
@@ -65,7 +75,9 @@ func OpenPool(dir string, tasks []*Task) (*Pool, []*Process, error) {
 			processes[i].finish(Recover(task))
 		}
 	}
-	p.workers.Go(p.warm)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.warm()
 	return p, processes, nil
 }
 
@@ -147,11 +159,22 @@ func (p *Pool) spawn() (*link, error) {
 	return l, nil
 }
 
-// warm starts a guard in advance. If it cannot, the next Start will say why.
+// warm sees to it that a guard waits for the next task. If none can be started,
+// the next Start will say why. The caller holds p.mu.
 func (p *Pool) warm() {
-	if l, err := p.spawn(); err == nil {
-		p.rest(l)
+	if len(p.idle) > 0 || p.warming || p.life.Err() != nil {
+		return
 	}
+	p.warming = true
+	p.workers.Go(func() {
+		l, err := p.spawn()
+		p.mu.Lock()
+		p.warming = false
+		p.mu.Unlock()
+		if err == nil {
+			p.rest(l)
+		}
+	})
 }
 
 // Start runs a task under a guard. A command that cannot start is no error: its
@@ -172,9 +195,7 @@ func (p *Pool) Start(task *Task) (*Process, error) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.idle) == 0 && p.life.Err() == nil {
-		p.workers.Go(p.warm)
-	}
+	p.warm()
 	return process, nil
 }
 
@@ -210,11 +231,28 @@ func (p *Pool) rest(l *link) {
 	delete(p.busy, l)
 	l.process.Store(nil)
 	// An adopted guard is let go, since it may be of an older release.
-	if l.child != nil && l.life.Err() == nil && len(p.idle) < maxIdle {
-		p.idle = append(p.idle, l)
-	} else {
+	if l.child == nil || l.life.Err() != nil {
 		l.hangUp()
+		return
 	}
+	l.restedAt, p.idle = time.Now(), append(p.idle, l)
+	if len(p.idle) > maxIdle && p.trimmer == nil {
+		p.trimmer = time.AfterFunc(linger, p.trim)
+	}
+}
+
+// trim lets go of the guards beyond maxIdle that no task has needed for a while.
+func (p *Pool) trim() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for ; len(p.idle) > maxIdle; p.idle = p.idle[1:] {
+		if left := linger - time.Since(p.idle[0].restedAt); left > 0 {
+			p.trimmer.Reset(left)
+			return
+		}
+		p.idle[0].hangUp()
+	}
+	p.trimmer = nil
 }
 
 // forget drops a guard whose link has closed.
