@@ -78,7 +78,6 @@ type poolActor struct {
 	wanted   leasedVMs // nil until the scheduler has spoken
 	calls    map[scheduler.NodeID]*vmCalls
 	listing  bool
-	surveyed bool // a list has told what an earlier leader made
 	creating chan struct{}
 	ending   chan struct{}
 }
@@ -146,7 +145,8 @@ func (a *poolActor) reconcile(name scheduler.NodeID) {
 	case calls.stop != nil || calls.gone:
 	case dismissed:
 		a.destroy(name)
-	case state == scheduler.Booting && a.surveyed && !calls.asked:
+	case state == scheduler.Booting && !calls.asked:
+		// An earlier leader may have asked already, and a create is safe to repeat.
 		calls.asked = true
 		a.call(calls, a.creating, func(ctx context.Context) any { return created{name, a.Create(ctx, a.request(name))} })
 	}
@@ -174,6 +174,7 @@ func (a *poolActor) created(msg created) {
 	case calls.doomed:
 		a.destroy(msg.name)
 	case msg.err != nil:
+		a.logger.Warn("a VM could not be made", "vm", msg.name, "error", msg.err)
 		a.scheduler.send(request{event: &scheduler.VMFailed{Node: msg.name, Why: msg.err.Error()}})
 	}
 }
@@ -233,7 +234,6 @@ func (a *poolActor) compare(msg listed) {
 	if msg.err != nil {
 		a.retry("the provider could not list its VMs", "error", msg.err)
 	} else {
-		a.surveyed = true
 		exists := map[scheduler.NodeID]bool{}
 		for _, name := range msg.names {
 			calls := a.of(name)

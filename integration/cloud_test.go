@@ -56,11 +56,13 @@ type cloud struct {
 	*cluster
 	// address is where the server listens, if not on loopback.
 	address string
+	// timeout ends a call that hangs.
+	timeout string
 }
 
 // newCloud starts no server yet.
 func newCloud(t *testing.T) cloud {
-	c := cloud{cluster: emptyCluster(t)}
+	c := cloud{cluster: emptyCluster(t), timeout: "2m"}
 	c.write("cloud/cloud.sh", cloudScript)
 	c.write("cloud/machine.sh", fmt.Sprintf("BINARY='%s'%s", binary, asProcesses))
 	return c
@@ -70,7 +72,7 @@ func newCloud(t *testing.T) cloud {
 func (c cloud) configure(pools ...string) {
 	text := "pools:\n"
 	for _, pool := range pools {
-		text += "  - {" + pool + `, provider: {kind: command, timeout: 1m,
+		text += "  - {" + pool + `, provider: {kind: command, timeout: ` + c.timeout + `,
       create: 'sh cloud/cloud.sh create "$@"', destroy: sh cloud/cloud.sh destroy, list: sh cloud/cloud.sh list}}` + "\n"
 	}
 	c.write("server.yaml", text)

@@ -112,6 +112,18 @@ func TestSpotNoticeCheckpointsWhereNoDestinationIsReady(t *testing.T) {
 	c.wantTrail(id, "gate", "spot-1 spot-2")
 }
 
+func TestSpotNoticeOnTheOnlyNodeKeepsItUntilAnotherHasTheWork(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	c.serve("name: spot, notice: rm " + c.path("notice"))
+	id := c.wanderer("gate")
+	c.awaitWandererOn(id, "spot-1")
+	c.write("notice", "")
+	c.awaitWandererOn(id, "spot-2")
+	c.awaitVMs("spot-2")
+	c.wantTrail(id, "gate", "spot-1 spot-2")
+}
+
 func TestVMsShutDownWithoutTheirServers(t *testing.T) {
 	t.Parallel()
 	c := newCloud(t)
@@ -177,11 +189,13 @@ func testFaultyProviders(t *testing.T, open func(*testing.T) cloud) {
 		"hangs":                     {"before-boot", "sleep 1000", "did not join"},
 		"VM never joins":            {"before-boot", "exit 0", "did not join"},
 		"destroy fails twice":       {"before-destroy", twice, ""},
-		"list fails twice":          {"before-list", twice, ""},
+		"destroy hangs once":        {"before-destroy", "! mkdir once 2>/dev/null || sleep 1000", ""},
+		"list fails":                {"before-list", "echo bad password >&2; exit 1", "bad password"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := open(t)
+			c.timeout = "8s"
 			c.hook(fault.step, fault.script)
 			c.hook("before-create", `[ -z "$(ls "$pool")" ] || echo $DROVER_VM >>over-the-limit`)
 			c.serve("name: cloud, max: 1, join_timeout: 6s, spending_cap: 1000, " + dear)
