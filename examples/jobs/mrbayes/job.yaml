@@ -1,0 +1,8 @@
+# MrBayes (Debian: mrbayes) samples trees. It does not catch TERM, but saves every
+# checkfreq generations, and needs another command to go on from there.
+name: mrbayes
+command: [./sample.sh, "no"]
+resume: ./sample.sh yes
+inputs: /usr/share/doc/mrbayes/examples/primates.nex
+outputs: [chain.p, chain.t]
+checkpoint: files
