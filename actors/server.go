@@ -24,6 +24,7 @@ import (
 	"github.com/drover-sched/drover/actors/journal"
 	"github.com/drover-sched/drover/actors/provider"
 	"github.com/drover-sched/drover/actors/wire"
+	"github.com/drover-sched/drover/internal/yamlfile"
 	"github.com/drover-sched/drover/scheduler"
 	"github.com/drover-sched/drover/scheduler/policy"
 )
@@ -97,7 +98,7 @@ func RunServer(ctx context.Context, options ServerOptions) error {
 func (s *server) onClose(closer func()) { s.closers = append(s.closers, closer) }
 
 func (s *server) newPolicy() (scheduler.Policy, error) {
-	return policy.New(s.Config.Policy, policy.Options{Hold: s.Config.Hold.Std(), Seed: s.Config.Seed, Speedup: s.Config.Speedup})
+	return policy.New(s.Config.Policy, policy.Options{Hold: s.Config.Hold.Std(), Seed: s.Config.Seed, Speedup: s.Config.Speedup, ReadFile: yamlfile.Text})
 }
 
 func (s *server) ticket(run scheduler.RunID) scheduler.Ticket {

@@ -47,7 +47,9 @@ func (s Setting) openFleet(ctx context.Context, options fleet.Options) (nodes *f
 
 // ownsByHand reports whether a pool's nodes are no VMs to the server. It would
 // replace a VM that falls silent, and a lab's own host must be able to come back.
-func (c *cluster) ownsByHand(pool config.Pool) bool { return len(c.trial.Faults) > 0 && !pool.Rented() }
+func (c *cluster) ownsByHand(pool config.Pool) bool {
+	return !pool.Rented() && (len(c.trial.Faults) > 0 || c.trial.Speeds[pool.Name] != nil)
+}
 
 // armFaults makes the replay's injector and, if that has anything to do, the
 // directory in which workers note their steps.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/drover-sched/drover/emulator/sim"
 	"github.com/drover-sched/drover/internal/units"
 	"github.com/drover-sched/drover/scheduler"
+	"github.com/drover-sched/drover/scheduler/policy"
 )
 
 const (
@@ -86,7 +88,7 @@ func (em *Emulation) fitPools(peak int) error {
 			pool.Setup, pool.Notice, pool.Shutdown = "", "", ""
 			em.Notes = append(em.Notes, fmt.Sprintf("the setup, notice and shutdown commands of the pool %s are not run", pool.Name))
 		}
-		if cmp.Or(pool.Speed, 1) != 1 {
+		if cmp.Or(pool.Speed, 1) != 1 || em.Speeds[pool.Name] != nil {
 			em.Notes = append(em.Notes, fmt.Sprintf("the speed of the pool %s guides the scheduler and the prediction, but emulated tasks last as long on every node", pool.Name))
 		}
 		switch {
@@ -111,11 +113,18 @@ func (em *Emulation) fitPools(peak int) error {
 
 func (em *Emulation) server() (config.Server, map[scheduler.PoolID]fleet.PoolOptions) {
 	server, options := config.Default(), map[scheduler.PoolID]fleet.PoolOptions{}
-	server.Policy, server.Hold, server.Pools = em.Policy, units.Duration(em.RealTime(em.Hold)), em.pools
+	server.Policy, server.Hold, server.Pools = policy.WithPaths(em.Policy, absolute), units.Duration(em.RealTime(em.Hold)), em.pools
+	server.Seed, server.Speedup = em.Seed, em.Speedup
 	for _, pool := range em.pools {
 		options[pool.Name] = fleet.PoolOptions{BootTime: pool.BootTime.Std(), Link: link.Shape{BytesPerSecond: float64(em.Link)}}
 	}
 	return server, options
+}
+
+// absolute lets a server find a file from its own directory.
+func absolute(path string) string {
+	whole, _ := filepath.Abs(path)
+	return cmp.Or(whole, path)
 }
 
 // memoryUse follows how much state the running tasks of a history hold.

@@ -73,8 +73,12 @@ func leads(key *credential.Key, address string) func(context.Context) bool {
 func (c *cluster) startOwned(ctx context.Context) error {
 	var group errgroup.Group
 	for _, pool := range c.pools {
-		for i := 1; c.ownsByHand(pool) && i <= pool.Min; i++ {
-			name := scheduler.NodeID(fmt.Sprint(pool.Name, "-", i))
+		if !c.ownsByHand(pool) {
+			continue
+		}
+		for i, host := range c.trial.Hosts(pool) {
+			name := scheduler.NodeID(fmt.Sprint(pool.Name, "-", i+1))
+			pool.Speed = host.Speed
 			vm := provider.VM{Name: name, Host: pool.VMs().Host, KeyFile: c.keyFile(credential.Node), AgentArgs: pool.AgentArgs(name)}
 			group.Go(func() error { return c.fleet.Pool(provider.Scope{Cluster: c.id, Pool: pool.Name}).Create(ctx, vm) })
 		}

@@ -101,6 +101,8 @@ func judge(ctx context.Context, run *rundir.Run, tasks []workerTask, oneClock bo
 		}
 		if end := ends[task.id]; end == nil {
 			verdict.find(&verdict.WrongResults, fmt.Sprintf("task %d has not ended", task.id))
+		} else if end.Outcome == scheduler.Rejected {
+			continue // it has no result, and the expectations say whether that may be
 		} else if end.Outcome != scheduler.Succeeded {
 			verdict.find(&verdict.WrongResults, fmt.Sprintf("task %d has ended as %s: %s", task.id, end.Outcome, end.Why))
 		} else if err := task.verify(); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/drover-sched/drover/emulator/plan"
 	"github.com/drover-sched/drover/emulator/rundir"
+	"github.com/drover-sched/drover/internal/yamlfile"
 	"github.com/drover-sched/drover/scheduler/policy"
 )
 
@@ -65,7 +66,7 @@ delay at which moving stops paying.`,
 
 func prepareSweep(flags *simulationFlags, path, sizes string, policies []string) (sweep plan.Sweep, err error) {
 	for _, name := range policies {
-		if _, err := policy.New(name, policy.Options{}); err != nil {
+		if _, err := policy.New(name, policy.Options{ReadFile: yamlfile.Text}); err != nil {
 			return sweep, badInput(err)
 		}
 		if !slices.Contains(sweep.Policies, name) {

@@ -22,6 +22,7 @@ const (
 	roleCores
 	roleMemory
 	roleGPUs
+	roleQoS
 	roleNodes
 	roleState
 	roleTRES
@@ -58,6 +59,7 @@ var headings = []struct {
 	{roleCores, "cores alloccpus ncpus reqcpus cpus cpu processors procs requestednumberofresources", []unit{{"", 1}, {"milli", 1e-3}}},
 	{roleMemory, "memory mem reqmem", sizeUnits},
 	{roleGPUs, "gpus gpu numgpu numgpus", plain},
+	{roleQoS, "qos", plain},
 	{roleNodes, "nnodes allocnodes", plain},
 	{roleState, "state", plain},
 	{roleTRES, "alloctres reqtres", plain},

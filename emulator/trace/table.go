@@ -132,7 +132,7 @@ func (tb *table) row(cells []string) (row, error) {
 		}
 		return cell{}
 	}
-	r := row{Task: Task{Name: get(roleName).text, Cores: 1}}
+	r := row{Task: Task{Name: get(roleName).text, QoS: get(roleQoS).text, Cores: 1}}
 	if tb.sacct && isStep(r.Name) {
 		return row{dropped: jobStep}, nil
 	}

@@ -23,6 +23,8 @@ type Task struct {
 	// Memory is the whole task's, in bytes, or 0 if the trace does not say.
 	Memory int64
 	GPUs   int
+	// QoS is its class of service, if the trace names one.
+	QoS string
 }
 
 // Trace is a workload. Each row of its file is either a task or dropped.
@@ -64,7 +66,7 @@ func (t *Trace) add(task Task) {
 	case task.Cores <= 0:
 		t.drop(noCores)
 	default:
-		task.Name = strings.Clone(task.Name) // or it would keep the whole file in memory
+		task.Name, task.QoS = strings.Clone(task.Name), strings.Clone(task.QoS) // or they would keep the whole file in memory
 		task.Estimate, task.Memory, task.GPUs = max(task.Estimate, 0), max(task.Memory, 0), max(task.GPUs, 0)
 		t.Rows++
 		t.Tasks = append(t.Tasks, task)

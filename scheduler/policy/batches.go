@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/drover-sched/drover/scheduler"
 	"github.com/drover-sched/drover/scheduler/policy/assign"
@@ -50,6 +52,16 @@ func useLSPI(s *Setup) {
 		s.Fail(fmt.Errorf("model %s: %w", path, err))
 	}
 	s.useBatches(model.Assign)
+}
+
+var modelPath = regexp.MustCompile(`:model=[^:+]+`)
+
+// WithPaths returns a policy's name with each file that it names rewritten.
+func WithPaths(name string, rewrite func(path string) string) string {
+	return modelPath.ReplaceAllStringFunc(name, func(parameter string) string {
+		key, path, _ := strings.Cut(parameter, "=")
+		return key + "=" + rewrite(path)
+	})
 }
 
 func (s *Setup) random() *rand.Rand { return rand.New(rand.NewPCG(s.Seed, 0xa551)) }
