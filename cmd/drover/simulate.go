@@ -130,6 +130,7 @@ func writeSimulation(w io.Writer, r sim.Result) {
 	fmt.Fprintf(w, "tasks\t%d of %d completed in %s\n", r.Completed, r.Tasks, traceTime(r.Makespan))
 	writeReasons(w, "rejected", r.Rejected)
 	writeReasons(w, "unplaceable", r.Unplaceable)
+	writeReasons(w, "faults left out", r.Unmodelled)
 	writeReasons(w, "rows dropped", r.Dropped)
 	fmt.Fprintf(w, "waits\t%s on average, %s at most; tasks end %s late on average\n", traceTime(r.MeanWait), traceTime(r.MaxWait), traceTime(r.MeanLate))
 	fmt.Fprintf(w, "moves\t%d", r.Moves)

@@ -25,7 +25,7 @@ type Metric struct {
 // Run is one simulation, as a metric sees it.
 type Run struct {
 	sim.Result
-	// Experiment holds the truth about the task with id i in Tasks[i-1].
+	// Experiment holds the truth about the task with id i in Tasks[i-1], unless there are gangs.
 	Experiment scenario.Experiment
 	Account    *account.Account
 	History    []scheduler.Record
@@ -48,6 +48,12 @@ var Metrics = []Metric{
 	{Name: "completed_pct", Summary: "share of the tasks that succeeded", Of: func(r *Run) float64 { return r.percent(r.Completed) }},
 	{Name: "overrun_pct", Summary: "share of the booked tasks that ran for longer than their booking", Detailed: true, Of: overrunShare},
 	{Name: "rejected_pct", Summary: "share of the tasks that a policy turned away", Of: func(r *Run) float64 { return r.percent(total(r.Rejected)) }},
+
+	{Name: "cscu", Summary: "time in which VMs were up, over the length of the run times the most VMs allowed", Detailed: true, Of: cscu},
+	{Name: "vmlt_s", Summary: "mean length of a VM's lease, boot and downtime included", Detailed: true, Of: vmlt},
+	{Name: "leased_s", Summary: "sum of the lengths of all leases", Detailed: true, Of: func(r *Run) float64 { return r.leaseTimes().leased.Seconds() }},
+	{Name: "mjwt_s", Summary: "mean time from a job's arrival to its first start, a gang being one job", Detailed: true, Of: mjwt},
+	{Name: "overhead_pct", Summary: "by how much the makespan exceeds the sum of the runtimes, for one node", Of: overhead},
 }
 
 // usual are the metrics of a scenario that names none.

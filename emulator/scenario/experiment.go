@@ -46,6 +46,8 @@ type Experiment struct {
 	Faults []Fault
 	Expect Expect
 
+	Weather
+
 	// Tasks is sorted by submit time.
 	Tasks []Task
 	// Rows is the number of tasks plus those that Dropped counts by reason.
@@ -64,7 +66,7 @@ func (s Scenario) Resolve() (Experiment, error) {
 	if err := s.Workload.load(&e); err != nil {
 		return Experiment{}, err
 	}
-	e.Pools, e.Speeds = s.pools(), s.Speeds
+	e.Pools, e.Speeds, e.Weather = s.pools(), s.Speeds, s.Weather
 	e.Image = s.Image
 	e.offerCRIU()
 	e.fitTasksToPools(len(s.Pools) > 0)
@@ -78,7 +80,7 @@ func (s Scenario) Resolve() (Experiment, error) {
 	if err := e.loadTrial(s); err != nil {
 		return Experiment{}, err
 	}
-	return e, nil
+	return e, cmp.Or(e.Weather.validate(e.Pools), e.validateGangs())
 }
 
 func (s Scenario) validate() error {
@@ -148,7 +150,7 @@ func (e *Experiment) fitTasksToPools(described bool) {
 		if !described && t.GPUs > 0 {
 			t.GPUs, droppedGPUs = 0, true
 		}
-		t.Span = t.Cores > node && t.Job == nil && t.GPUs == 0
+		t.Span = t.Cores > node && t.Job == nil && t.GPUs == 0 && t.Member == nil
 	}
 	if droppedMemory {
 		e.Notes = append(e.Notes, fmt.Sprintf("the tasks' memory is ignored, since the pool %s does not say how much its nodes have", e.Pools[unsized].Name))

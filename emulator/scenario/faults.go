@@ -162,14 +162,18 @@ func (f *Fault) validateTarget(target Target, pools []config.Pool, mayBePool boo
 		return nil
 	}
 	for _, pool := range pools {
-		serial, inPool := strings.CutPrefix(string(target), string(pool.Name)+"-")
-		var n Count
-		named := inPool && n.UnmarshalText([]byte(serial)) == nil && n > 0 && (pool.Rented() || int(n) <= pool.Min)
-		if named || (mayBePool && string(target) == string(pool.Name)) {
+		if mayHave(pool, target) || (mayBePool && string(target) == string(pool.Name)) {
 			return nil
 		}
 	}
 	return fmt.Errorf("there is no node %q; write a name such as private-1, or busy, server, source, destination or keeper", target)
+}
+
+// mayHave reports whether a node of the pool could have that name.
+func mayHave(pool config.Pool, node Target) bool {
+	serial, inPool := strings.CutPrefix(string(node), string(pool.Name)+"-")
+	var n Count
+	return inPool && n.UnmarshalText([]byte(serial)) == nil && n > 0 && (pool.Rented() || int(n) <= pool.Min)
 }
 
 func list[T ~string](names []T) string {

@@ -46,6 +46,7 @@ type Scenario struct {
 
 	Workload   Workload `yaml:"workload"`
 	Comparison `yaml:",inline"`
+	Weather    `yaml:",inline"`
 	Faults     []Fault `yaml:"faults"`
 	Expect     Expect  `yaml:"expect"`
 }
@@ -100,12 +101,15 @@ type Group struct {
 	Labels   map[string]string  `yaml:"labels"`
 	Pools    []scheduler.PoolID `yaml:"pools"`
 	// Pinned tasks take no checkpoints, and so never move.
-	Pinned    bool `yaml:"pinned"`
-	Script    `yaml:",inline"`
-	Booking   `yaml:",inline"`
-	Workflow  `yaml:",inline"`
-	Footprint `yaml:",inline"`
-	Recovery  `yaml:",inline"`
+	Pinned bool `yaml:"pinned"`
+	// ReportsProgress has simulated tasks say how far they have come.
+	ReportsProgress bool `yaml:"reports_progress"`
+	Ganging         `yaml:",inline"`
+	Script          `yaml:",inline"`
+	Booking         `yaml:",inline"`
+	Workflow        `yaml:",inline"`
+	Footprint       `yaml:",inline"`
+	Recovery        `yaml:",inline"`
 
 	entry int // its number in the workload
 }

@@ -28,6 +28,8 @@ type Task struct {
 	StateBytes int64
 	// Span says that it is wider than a node.
 	Span bool
+	// Member is nil unless it belongs to a gang.
+	Member *Membership
 	// Window is nil for a task that may run at any time.
 	Window *Window
 	// Parents is nil for a task outside a workflow.
@@ -44,6 +46,7 @@ type Profile struct {
 	Labels              map[string]string
 	Pools               []scheduler.PoolID
 	Reward              float64
+	ReportsProgress     bool
 	Recovery
 	Script
 
@@ -60,6 +63,9 @@ func (t *Task) Spec(speedup float64) *scheduler.Spec {
 	t.Recovery.apply(spec, speedup)
 	t.Window.apply(spec, speedup)
 	t.Parents.apply(spec, speedup)
+	if t.Member != nil {
+		spec.Gang = t.Member.GangSpec
+	}
 	spec.SetDefaults()
 	return spec
 }
@@ -118,7 +124,7 @@ func (g Group) validate() error {
 	case g.Submit.Std().Hours()+float64(g.Count)*g.Gap.Std().Hours()+max(g.Runtime.most(), g.Estimate.most()).Std().Hours() > maxTime.Hours():
 		return errors.New("it would last for more than 50 years; check its units")
 	}
-	return cmp.Or(g.Footprint.validate(), g.validateScript(), g.Booking.validate(g))
+	return cmp.Or(g.Footprint.validate(), g.validateScript(), g.validateGang(), g.Booking.validate(g))
 }
 
 // load fills in the experiment's tasks.
@@ -135,12 +141,16 @@ func (w Workload) load(e *Experiment) error {
 	for i, group := range w.Tasks {
 		group.Name = cmp.Or(group.Name, "task"+strconv.Itoa(i+1))
 		group.Recovery, group.entry = group.or(w.Recovery), i+1
+		before := len(e.Tasks)
 		// Each group has a stream of its own, so that editing one leaves the others alone.
 		e.Tasks = group.generate(e.Tasks, w.Footprint, rand.New(rand.NewPCG(e.Seed, uint64(i+1))))
-		e.Rows += max(group.Count, 1)
+		e.Rows += len(e.Tasks) - before
 	}
 	if len(w.Tasks) > 0 {
 		slices.SortStableFunc(e.Tasks, func(a, b Task) int { return cmp.Compare(a.Submit, b.Submit) })
+	}
+	for w.First < len(e.Tasks) && e.Tasks[w.First].Member.Follows() {
+		w.First++ // a gang is kept whole
 	}
 	if w.First > 0 && w.First < len(e.Tasks) {
 		e.Dropped[fmt.Sprintf("after the first %d", w.First)] = len(e.Tasks) - w.First
@@ -188,7 +198,7 @@ func (g Group) generate(tasks []Task, common Footprint, random *rand.Rand) []Tas
 		if g.Count > 1 {
 			task.Name += "-" + strconv.Itoa(i+1)
 		}
-		tasks = append(tasks, task)
+		tasks = kinds[kind].enlist(tasks, task, random)
 		submit += time.Duration(random.ExpFloat64() * float64(g.Gap))
 	}
 	return tasks
@@ -198,6 +208,7 @@ func (g *Group) profile(common Footprint) *Profile {
 	return &Profile{
 		HotBytes: int64(cmp.Or(g.Hot, common.Hot)), DirtyRate: int64(cmp.Or(g.DirtyRate, common.DirtyRate)),
 		Mode: g.mode(), Script: g.Script, Priority: g.Priority, Labels: g.Labels, Pools: g.Pools, Recovery: g.Recovery, Reward: g.Reward,
+		ReportsProgress: g.ReportsProgress,
 	}
 }
 

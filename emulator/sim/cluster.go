@@ -32,7 +32,7 @@ func longestUnit(price *config.Price) time.Duration {
 	return price.Step.Std() + price.Minimum.Std()
 }
 
-// poolSpec describes a pool whose nodes never fail.
+// poolSpec describes a pool whose nodes have no lease: the scheduler is told at once of one that fails.
 func (s *simulation) poolSpec(pool config.Pool) scheduler.PoolSpec {
 	spec := pool.Spec(0)
 	spec.Lease, spec.VMs = 0, nil
@@ -53,7 +53,15 @@ func (s *simulation) react(change scheduler.Change) {
 	state := s.core.State()
 	switch c := change.(type) {
 	case *scheduler.Submitted:
-		s.job(c.Task).core = state.Task(c.Task)
+		if c.Array == nil {
+			s.job(c.Task).core = state.Task(c.Task)
+			break
+		}
+		for _, t := range state.Named(c.Task) {
+			s.job(t.ID).core = t
+		}
+	case *scheduler.GangStopped:
+		s.withGang(state.Task(c.Task), s.obey)
 	case *scheduler.Assigned:
 		s.obey(s.job(c.Task))
 	case *scheduler.Booked:
@@ -81,23 +89,30 @@ func (s *simulation) react(change scheduler.Change) {
 		n := state.Node(c.Node)
 		s.timers.set(timer{at: s.now.Add(max(n.Pool.VMs.BootTime, s.delays.Boot())), node: n})
 	case *scheduler.NodeJoined:
-		for _, run := range state.Node(c.Node).Runs {
-			if j := s.job(run.Task.ID); j.core != nil { // or its submission is yet to be read
-				s.obey(j)
+		if n := state.Node(c.Node); n != nil {
+			for _, run := range n.Runs {
+				s.withGang(run.Task, s.obey)
 			}
 		}
 	case *scheduler.VMDismissed:
-		s.timers.set(timer{at: s.now, node: state.Node(c.Node), state: scheduler.RunDead})
+		if n := state.Node(c.Node); n != nil { // or its provider has taken it away
+			s.timers.set(timer{at: s.now, node: n, state: scheduler.RunDead})
+		}
 	}
 }
 
 // fire turns a timer into what the scheduler hears.
 func (s *simulation) fire(t *timer) {
 	switch {
+	case s.weather != nil && s.silenced(t):
+	case t.do != nil:
+		t.do()
 	case t.run != nil:
 		report := s.outbox.report(t.run.Node)
 		report.Runs = append(report.Runs, scheduler.RunReport{RunID: t.run.ID, State: t.state, Figures: t.figures})
-		if t.state == scheduler.RunExited {
+		if s.weather != nil {
+			s.complete(&report.Runs[0], t)
+		} else if t.state == scheduler.RunExited {
 			report.Runs[0].Exit = &scheduler.Exit{Ran: t.job.workEnd.Sub(t.job.workStart)}
 		}
 	case t.state == scheduler.RunDead:
@@ -124,6 +139,7 @@ func (o *outbox) report(n *scheduler.Node) *scheduler.Report {
 	heard := o.reports[o.used]
 	o.used++
 	heard.Node, heard.Pool, heard.Host, heard.Runs = n.ID, n.Pool.ID, n.Host, heard.Runs[:0]
+	heard.Notice, heard.Measures = "", nil
 	o.add(heard)
 	return heard.Report
 }

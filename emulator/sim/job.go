@@ -28,7 +28,17 @@ type job struct {
 	// or park that has been planned for it.
 	obeyed  *scheduler.Run
 	leaving *departure
-	plan    int
+	// plan counts the times that all its timers were called off, and shift those
+	// that only its exit was.
+	plan, shift int
+	recovery
+}
+
+func (j *job) planOf(state scheduler.RunState) int {
+	if state == scheduler.RunExited {
+		return j.plan + j.shift
+	}
+	return j.plan
 }
 
 // departure is a move or park under way.
@@ -59,8 +69,12 @@ func (s *simulation) submit() {
 	}
 	j := &job{Task: &s.Tasks[s.submitted], life: s.delays.Life(task.StateBytes)}
 	j.expected.Delay, j.expected.SentBytes = s.model.Expect(s.load(j, task.StateBytes))
-	s.jobs[s.submitted] = j
-	s.submitted++
+	if task.Member != nil {
+		s.enlist(j)
+	} else {
+		s.jobs = append(s.jobs, j)
+		s.submitted++
+	}
 	s.outbox.add(&scheduler.Submit{Spec: s.lastSpec.spec})
 }
 
@@ -86,7 +100,9 @@ func (s *simulation) obey(j *job) {
 		return
 	}
 	switch goal := run.Goal(); {
-	case goal == scheduler.GoalStart && j.obeyed != run:
+	case goal == scheduler.GoalStop && !j.stopped:
+		s.stop(j, run)
+	case goal == scheduler.GoalStart && j.obeyed == nil && !run.Withheld():
 		s.start(j, run)
 	case goal == scheduler.GoalSend && j.leaving == nil:
 		s.send(j, run, grant.To)
@@ -98,7 +114,7 @@ func (s *simulation) obey(j *job) {
 }
 
 func (s *simulation) say(j *job, run *scheduler.Run, state scheduler.RunState, at scheduler.Time) {
-	s.timers.set(timer{at: at, run: run, state: state, job: j, plan: j.plan})
+	s.timers.set(timer{at: at, run: run, state: state, job: j, plan: j.planOf(state)})
 }
 
 // start begins a run once all its nodes have booted.
@@ -108,12 +124,18 @@ func (s *simulation) start(j *job, run *scheduler.Run) {
 		return
 	}
 	j.obeyed = run
+	if s.weather != nil {
+		s.beginWork()
+	}
 	at, takes := s.now.Add(j.life.Start), max(scale(j.Runtime, 1/speed)+j.life.Overrun, 0)
 	if j.Parents != nil { // it holds its node while it fetches their results
 		at = max(at, s.core.State().InputsAt(j.core, run.Node.ID))
 	}
 	if j.parked {
+		j.keepPark()
 		at, takes = at.Add(s.drawMove(j, false).Run), scale(j.saved, 1/speed)
+	} else if left, restore, ok := s.restore(j); ok {
+		at, takes = at.Add(restore), scale(left, 1/speed)
 	}
 	s.say(j, run, scheduler.RunRunning, at)
 	s.work(j, run, at, takes, speed)
@@ -137,11 +159,11 @@ func (s *simulation) work(j *job, run *scheduler.Run, from scheduler.Time, takes
 // pause plans to stop a task's work, and returns false if the work ends first.
 func (s *simulation) pause(j *job, source *scheduler.Run, move delay.Move) bool {
 	j.leaving = &departure{move, source, s.now.Add(move.Pause)}
-	if j.workEnd <= j.leaving.pauseAt {
+	if j.speed > 0 && j.workEnd <= j.leaving.pauseAt {
 		return false
 	}
 	j.plan++
-	j.saved = scale(j.workEnd.Sub(j.leaving.pauseAt), j.speed)
+	j.saved = j.left(j.leaving.pauseAt)
 	return true
 }
 
@@ -177,15 +199,23 @@ func (s *simulation) stay(j *job) {
 	s.work(j, left.source, max(s.now, left.pauseAt), scale(j.saved, 1/speed), speed)
 }
 
-// interrupted keeps the work of a parked task. One that lost its node begins again.
+// interrupted keeps the work of a parked task. What another has lost is settled when it starts again.
 func (s *simulation) interrupted(j *job, cause scheduler.Cause) {
 	j.plan++
-	j.parked, j.obeyed, j.leaving = cause == scheduler.WasParked, nil, nil
+	if j.obeyed != nil {
+		j.parked, j.lost = cause == scheduler.WasParked, cause != scheduler.WasParked
+		if j.lost {
+			j.saved = j.left(s.now)
+		}
+		s.endWork()
+	}
+	j.obeyed, j.leaving, j.stopped, j.from = nil, nil, false, nil
 }
 
 func (s *simulation) finish(id scheduler.TaskID) {
 	j := s.job(id)
 	j.plan++
+	s.endWork()
 	s.late += (s.now.Sub(scheduler.Time(j.Submit)) - j.Runtime).Seconds()
 	s.jobs[id-1] = nil
 	s.finished++

@@ -32,8 +32,10 @@ type Result struct {
 	// Unplaceable counts the tasks that could never run, by reason.
 	Unplaceable map[string]int `json:"unplaceable"`
 	// Rejected counts by reason the tasks that a policy turned away, and those that depended on them.
-	Rejected map[string]int    `json:"rejected,omitempty"`
-	Delays   delay.Description `json:"delays"`
+	Rejected map[string]int `json:"rejected,omitempty"`
+	// Unmodelled counts by kind the faults that only the emulator can inject.
+	Unmodelled map[string]int    `json:"unmodelled_faults,omitempty"`
+	Delays     delay.Description `json:"delays"`
 }
 
 // ErrEndless is the cause when a simulation runs out of clock.
@@ -46,7 +48,7 @@ const horizon = 150 * 365 * 24 * time.Hour
 func Run(ctx context.Context, e scenario.Experiment, delays *delay.Model, record func(scheduler.Record)) (Result, error) {
 	s := &simulation{
 		Experiment: e, model: delays, delays: delays.Sampler(e.Seed), record: record,
-		ledger: newLedger(account.New(e.SummaryOptions())), jobs: make([]*job, len(e.Tasks)),
+		ledger: newLedger(account.New(e.SummaryOptions())), jobs: make([]*job, 0, len(e.Tasks)),
 	}
 	defer s.ledger.close()
 	rules, err := policy.New(e.Policy, policy.Options{Hold: e.Hold, Costs: e.Costs, Forecast: s.forecast, Seed: e.Seed, ReadFile: yamlfile.Text})
@@ -55,6 +57,9 @@ func Run(ctx context.Context, e scenario.Experiment, delays *delay.Model, record
 	}
 	s.core = scheduler.NewCore(scheduler.NewState(), rules)
 	s.buildCluster()
+	if s.gatherWeather(rules.Measure); s.weather != nil {
+		defer s.weather.stopPull()
+	}
 	for steps := 0; ; steps++ {
 		if steps%1024 == 0 && ctx.Err() != nil {
 			return Result{}, ctx.Err()
@@ -86,9 +91,10 @@ type simulation struct {
 	ledger *ledger
 	record func(scheduler.Record)
 
-	now    scheduler.Time
-	timers timers
-	outbox outbox
+	now     scheduler.Time
+	timers  timers
+	outbox  outbox
+	weather *weather
 	// lastChange is when the core last changed anything, and patience the longest
 	// that a policy or pool may then wait before it acts of its own accord.
 	lastChange scheduler.Time
@@ -112,6 +118,9 @@ func (s *simulation) step() {
 			s.record(record)
 		}
 		s.react(record.Change)
+		if s.weather != nil {
+			s.observe(record.Change)
+		}
 	}
 }
 
@@ -124,6 +133,11 @@ func (s *simulation) advance() bool {
 			next, pending = arrival, true
 		}
 	}
+	if s.weather != nil && s.finished < len(s.Tasks) {
+		if at, due := s.weather.agenda.next(); due && (!pending || at < next) {
+			next, pending = at, true
+		}
+	}
 	// A pool that watches its spending cap asks for steps for as long as it has a VM.
 	if wake := s.core.Wake(); wake != 0 && ((pending && wake < next) || (!pending && wake.Sub(s.lastChange) <= s.patience)) {
 		next, pending = wake, true
@@ -133,6 +147,9 @@ func (s *simulation) advance() bool {
 	}
 	s.now = next
 	s.timers.advance(s.now, s.fire)
+	if s.weather != nil {
+		s.weather.agenda.advance(s.now, func(t *timer) { t.do() })
+	}
 	for s.submitted < len(s.Tasks) && scheduler.Time(s.Tasks[s.submitted].Submit) <= s.now {
 		s.submit()
 	}
@@ -170,6 +187,9 @@ func (s *simulation) result() Result {
 	result := Result{
 		Summary: summary, MeanLate: s.late / float64(max(summary.Completed, 1)), Rejected: s.rejected,
 		Rows: s.Rows, Dropped: s.Dropped, Unplaceable: map[string]int{}, Delays: s.model.Description,
+	}
+	if s.weather != nil {
+		result.Unmodelled = s.weather.unmodelled
 	}
 	for _, j := range s.jobs {
 		if j != nil {

@@ -13,9 +13,11 @@ type timer struct {
 	// job, if set, calls the timer off by changing its plan.
 	job  *job
 	plan int
+	// do, if set, is called in place of a report.
+	do func()
 }
 
-func (t *timer) void() bool { return t.job != nil && t.job.plan != t.plan }
+func (t *timer) void() bool { return t.job != nil && t.job.planOf(t.state) != t.plan }
 
 // timers fire by time, and at one instant in the order in which they were set.
 // They are the simulator's hottest structure: a heap of small keys, which
@@ -76,12 +78,13 @@ func (q *timers) advance(now scheduler.Time, fire func(*timer)) {
 			fire(t)
 		}
 	}
-	for i := range q.immediate {
+	due := len(q.immediate) // firing may set more
+	for i := range due {
 		if t := &q.immediate[i]; !t.void() {
 			fire(t)
 		}
 	}
-	q.immediate = q.immediate[:0]
+	q.immediate = q.immediate[:copy(q.immediate, q.immediate[due:])]
 }
 
 // drop removes the heap's first key, and returns its slot.

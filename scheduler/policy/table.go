@@ -30,4 +30,15 @@ var table = []Entry{
 	{Name: "trust", Role: Health, Use: useTrust, Summary: "book for hosts that run slower than predicted: lengthen their bookings by as much"},
 
 	{Name: "p2p", Role: Forward, Use: useP2P, Summary: "when peer clusters have idle hosts: send them what cannot start here"},
+
+	{Name: "contract", Role: Rebalance, Use: useContract, Summary: "move a task that runs slower than its node promised, if that pays; when hosts are shared with other work"},
+	{Name: "swap", Role: Rebalance, Use: useSwap, Summary: "give each movable gang spares and exchange its slowest members for them; when one slow host holds up many"},
+
+	{Name: "pool", Role: Scale, Use: usePool, Summary: "lease VMs for the whole queue and start tasks only on those that are up; for many short tasks and gangs on large VMs"},
+
+	{Name: "daly", Role: Checkpoint, Use: useDaly, Summary: "the default: space checkpoints by what one costs and how often the node fails"},
+	{Name: "fixed", Role: Checkpoint, Use: useFixed, Summary: "take a checkpoint every hour; when failures are rare and the load on storage must be predictable"},
+	{Name: "adaptive", Role: Checkpoint, Use: useAdaptive, Summary: "take checkpoints more often on nodes that have failed lately; when failures come in bursts"},
+
+	{Name: "fault-index", Role: Health, Use: useFaultIndex, Summary: "resume a task that lost its node on the one with the fewest recent faults; when some nodes are flaky"},
 }
