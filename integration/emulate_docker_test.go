@@ -12,17 +12,15 @@ import (
 	"testing"
 )
 
-// inDocker lists the containers, networks and images of the fleet that lives, or lived, at home.
-func inDocker(t *testing.T, home string) (containers, networks, images []string) {
-	label := "--filter=label=drover.fleet=" + home
-	return askDocker(t, "ps", "-aq", label), askDocker(t, "network", "ls", "-q", label), askDocker(t, "images", "-aq", label)
-}
+func labelOf(home string) string { return "--filter=label=drover.fleet=" + home }
 
+// requireGoneFromDocker looks for what is left of the fleet that lived at home.
 func requireGoneFromDocker(t *testing.T, home string) {
 	t.Helper()
-	containers, networks, images := inDocker(t, home)
-	if left := slices.Concat(containers, networks, images); len(left) > 0 {
-		t.Errorf("left in Docker: %v", left)
+	for _, list := range [][]string{{"ps", "-a"}, {"network", "ls"}, {"volume", "ls"}, {"images", "-a"}} {
+		if left := askDocker(t, append(list, "-q", labelOf(home))...); len(left) > 0 {
+			t.Errorf("docker %s still lists %v", list[0], left)
+		}
 	}
 }
 
@@ -42,7 +40,7 @@ func (d *desk) startInContainers() (run *background, home string) {
 }
 
 func (d *desk) workersInContainers(home string) (busy int) {
-	for _, id := range askDocker(d.t, "ps", "-q", "--filter=label=drover.fleet="+home) {
+	for _, id := range askDocker(d.t, "ps", "-q", labelOf(home)) {
 		if slices.Contains(askDocker(d.t, "top", id), "worker") {
 			busy++
 		}
@@ -57,10 +55,7 @@ func TestTheDockerFleetRemovesWhatAKilledRunLeftAndSparesALiveOne(t *testing.T) 
 	killed, killedHome := d.startInContainers()
 	must(t, killed.Process.Kill())
 	killed.end()
-	eventually(t, "its containers are gone", func() bool {
-		containers, _, _ := inDocker(t, killedHome)
-		return len(containers) == 0
-	})
+	eventually(t, "its containers are gone", func() bool { return len(askDocker(t, "ps", "-aq", labelOf(killedHome))) == 0 })
 
 	requireBuiltinResult(t, d.try(append(shortBuiltin, "--fleet=docker", "--public=4")...))
 	requireGoneFromDocker(t, killedHome)

@@ -16,8 +16,8 @@ import (
 	"github.com/drover-sched/drover/emulator"
 )
 
-// The first burst of the built-in scenario, in about three seconds.
-var shortBuiltin = []string{"emulate", "--first=8", "--speedup=3000", "--json"}
+// The first burst of the built-in scenario, in about six seconds.
+var shortBuiltin = []string{"emulate", "--first=8", "--speedup=1500", "--json"}
 
 // gated runs until its desk holds the file "open".
 const gated = `

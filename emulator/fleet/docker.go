@@ -72,7 +72,13 @@ func openContainers(ctx context.Context, home *home, executable string, options 
 	c := &containers{
 		engine: engine, needs: options.Needs, name: filepath.Base(home.path), launches: semaphore.NewWeighted(launchLimit),
 		labels: map[string]string{ownerLabel: fmt.Sprintf("%d@%s", os.Geteuid(), hostname), fleetLabel: home.path},
-		mounts: []mount.Mount{{Type: mount.TypeBind, Source: home.shared(), Target: containerShared}},
+	}
+	// Neither drover nor the disk goes through the engine's storage driver, which
+	// can be slow and keep a copy of the binary in memory for each container.
+	c.mounts = []mount.Mount{
+		{Type: mount.TypeBind, Source: executable, Target: containerProgram, ReadOnly: true},
+		{Type: mount.TypeVolume, Target: containerDisk, VolumeOptions: &mount.VolumeOptions{Labels: c.labels}},
+		{Type: mount.TypeBind, Source: home.shared(), Target: containerShared},
 	}
 	steady, cancel := uninterrupted(ctx)
 	defer cancel()
@@ -80,7 +86,7 @@ func openContainers(ctx context.Context, home *home, executable string, options 
 	if options.Image == "" {
 		c.image, err = c.buildImage(steady, executable)
 	} else {
-		err = c.adoptImage(steady, options.Image, executable)
+		err = c.adoptImage(steady, options.Image)
 	}
 	if err == nil && !c.needs.Network {
 		err = c.makeNetwork(steady)

@@ -9,7 +9,6 @@ import (
 	"os"
 
 	"github.com/containerd/errdefs"
-	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
 
@@ -31,15 +30,15 @@ func checkStatic(executable string) error {
 	return nil
 }
 
-// adoptImage makes the machines of a user's image, with the running binary mounted in.
-func (c *containers) adoptImage(ctx context.Context, name, executable string) error {
+// adoptImage makes the machines of a user's image.
+func (c *containers) adoptImage(ctx context.Context, name string) error {
 	image, err := c.engine.Client().ImageInspect(ctx, name)
 	if errdefs.IsNotFound(err) {
 		return fmt.Errorf("the Docker engine has no image %s; build or pull it first", name)
 	} else if err != nil {
 		return err
 	}
-	c.image, c.mounts = image.ID, append(c.mounts, mount.Mount{Type: mount.TypeBind, Source: executable, Target: containerProgram, ReadOnly: true})
+	c.image = image.ID
 	if image.Config != nil {
 		c.user = image.Config.User
 	}
