@@ -3,8 +3,11 @@
 package units
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -71,16 +74,24 @@ func (r Rate) String() string {
 // Type names the value in a flag's help.
 func (Rate) Type() string { return "RATE" }
 
-// Duration is a length of time that is not negative, written like 300s or 1h30m.
+// Duration is a length of time that is not negative, written like 300s, 1h30m or 2d12h.
 type Duration time.Duration
+
+var leadingDays = regexp.MustCompile(`^(\d{1,5})d(.*)$`)
 
 // Set parses a duration.
 func (d *Duration) Set(text string) error {
-	parsed, err := time.ParseDuration(text)
-	if err != nil || parsed < 0 {
+	days, rest := 0, text
+	if match := leadingDays.FindStringSubmatch(text); match != nil {
+		days, _ = strconv.Atoi(match[1]) // five digits at most
+		rest = cmp.Or(match[2], "0")
+	}
+	parsed, err := time.ParseDuration(rest)
+	total := time.Duration(days)*24*time.Hour + parsed
+	if err != nil || parsed < 0 || total < 0 {
 		return fmt.Errorf("%q is not a duration; write one like 300s, 30m or 48h", text)
 	}
-	*d = Duration(parsed)
+	*d = Duration(total)
 	return nil
 }
 

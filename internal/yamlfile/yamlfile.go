@@ -48,7 +48,26 @@ func Text(path string) ([]byte, error) {
 	return text, err
 }
 
-var unknownKey = regexp.MustCompile(`field (.*) not found in type .*`)
+// rewordings put the decoder's errors, which speak of Go, in the terms of the file.
+var rewordings = []struct {
+	from *regexp.Regexp
+	to   string
+}{
+	{regexp.MustCompile(`field (.*) not found in type .*`), `unknown key "$1"; check its spelling and indentation`},
+	{regexp.MustCompile("cannot unmarshal !!\\w+ (`.*`) into u?int.*"), `$1 is not a whole number; write one like 4, without quotes`},
+	{regexp.MustCompile("cannot unmarshal !!\\w+ (`.*`) into float.*"), `$1 is not a number; write one like 0.25, without quotes`},
+	{regexp.MustCompile(`cannot unmarshal .* into \[\].*`), `a list belongs here; begin each item with "- "`},
+	{regexp.MustCompile(`cannot unmarshal !!(map|seq) into (string|bool|u?int|float).*`), `a single value belongs here`},
+	{regexp.MustCompile(`found character that cannot start any token`), "found a tab, or text that begins with `, @ or %; indent with spaces, and put such text in quotes"},
+	{regexp.MustCompile(`mapping values are not allowed in this context`), `found a colon where no key can be; check the indentation, follow each key here and above with a plain space, and put text that has ": " in quotes`},
+}
+
+func reword(message string) error {
+	for _, r := range rewordings {
+		message = r.from.ReplaceAllString(message, r.to)
+	}
+	return errors.New(strings.ReplaceAll(strings.TrimPrefix(message, "yaml: "), "\n", `\n`))
+}
 
 // Decode is Load for text in memory. An unknown key is an error that gives its line.
 func Decode(text []byte, v any) error {
@@ -56,13 +75,13 @@ func Decode(text []byte, v any) error {
 	decoder.KnownFields(true)
 	err := decoder.Decode(v)
 	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
-		return errors.New(unknownKey.ReplaceAllString(wrong.Errors[0], `unknown key "$1"; check its spelling and indentation`))
+		return reword(wrong.Errors[0])
 	}
 	if errors.Is(err, io.EOF) {
 		return nil // an empty file keeps the defaults
 	}
 	if err != nil {
-		return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+		return reword(err.Error())
 	}
 	var second any
 	if err := decoder.Decode(&second); second != nil || (err != nil && !errors.Is(err, io.EOF)) {

@@ -2,7 +2,7 @@
 # sample.sh yes|no: runs the chains, from their checkpoint or from the start.
 whole() { [ -e "$1" ] && grep -q '^begin mrbayes;' "$1" && [ "$(grep . "$1" | tail -n 1)" = "end;" ]; }
 
-# MrBayes renames the last checkpoint and then writes the next, which TERM may cut short.
+# MrBayes renames the last checkpoint and then writes the next, which the stop may cut short.
 append=$1
 whole chain.ckp || { whole chain.ckp~ && mv chain.ckp~ chain.ckp; } || append=no
 
