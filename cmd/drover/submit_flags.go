@@ -28,12 +28,14 @@ func addJobFlags(cmd *cobra.Command) *jobfile.Job {
 
 	f.Var(&job.Priority, "priority", "start before tasks with a lower number")
 	f.Var(&job.Time, "time", "end the task when it has run for this long")
-	f.Var(&job.Estimate, "estimate", "how long it should run, which helps to decide whether a move pays")
+	f.Var(&job.Estimate, "estimate", "how long it should run, by which policies backfill, place and move it")
 	f.StringVar(&job.Application, "application", "", "a `NAME` shared by tasks of like length, whose runtimes predict its own")
 	f.Var(&job.NotBefore, "not-before", "start no sooner than this long from now (policy book)")
 	f.Var(&job.Deadline, "deadline", "be refused unless it can end within this long from now (policy book)")
 	f.Var(&job.Retries, "retries", "how often to run it again if it fails")
 	f.Var(&job.After, "after", "start once the tasks or arrays `ID,...` have succeeded")
+	f.Var(&job.Transfer, "transfer", "how long it takes to fetch their results from another node, for the policy heft")
+	f.Float64Var(&job.Reward, "reward", 0, "what a second of the task is worth, as a `NUMBER`, for the policies gpa and dra")
 	f.Var(&job.SuccessCodes, "success-codes", "exit statuses that mean success (default 0)")
 	f.BoolVar(&job.QueueAnyway, "queue-anyway", false, "accept a task that none of today's nodes could run")
 

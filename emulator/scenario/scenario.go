@@ -61,6 +61,8 @@ type Workload struct {
 	Speedup float64 `yaml:"speedup"`
 	// EstimateFactor replaces the estimates of a trace by its runtimes times a draw.
 	EstimateFactor Range[Factor] `yaml:"estimate_factor"`
+	// Priorities gives the tasks of a trace a priority by their class of service.
+	Priorities map[string]int `yaml:"priorities"`
 	// Footprint applies to each task whose group does not give its own.
 	Footprint `yaml:",inline"`
 	Recovery  `yaml:",inline"`

@@ -106,7 +106,10 @@ func (w Workload) link(e *Experiment) error {
 					p.IDs = append(p.IDs, own[earlier])
 				}
 			}
-			for range p.IDs {
+			for _, parent := range p.IDs {
+				if e.Tasks[parent-1].Window != nil {
+					return fmt.Errorf("entry %d of the workload's tasks: a task with a deadline or an earliest start cannot be a parent; drop one of the two", i+1)
+				}
 				p.Transfers = append(p.Transfers, g.Transfer.draw(random).Std())
 			}
 			e.Tasks[id-1].Parents = p

@@ -164,6 +164,11 @@ func (w Workload) load(e *Experiment) error {
 
 func (w Workload) adopt(e *Experiment, jobs []trace.Task) {
 	profile := &Profile{HotBytes: int64(w.Hot), DirtyRate: int64(w.DirtyRate), Mode: scheduler.Live, Recovery: w.Recovery}
+	byClass := map[string]*Profile{}
+	for class, priority := range w.Priorities {
+		byClass[class] = new(*profile)
+		byClass[class].Priority = priority
+	}
 	random := rand.New(rand.NewPCG(e.Seed, 0))
 	e.Tasks = make([]Task, 0, len(jobs))
 	for _, job := range jobs {
@@ -176,7 +181,7 @@ func (w Workload) adopt(e *Experiment, jobs []trace.Task) {
 			if w.EstimateFactor.Low > 0 {
 				job.Estimate = stretch(job.Runtime, w.EstimateFactor.draw(random))
 			}
-			e.Tasks = append(e.Tasks, Task{Task: job, StateBytes: int64(w.State.draw(random)), Profile: profile})
+			e.Tasks = append(e.Tasks, Task{Task: job, StateBytes: int64(w.State.draw(random)), Profile: cmp.Or(byClass[job.QoS], profile)})
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/drover-sched/drover/actors/api"
 	"github.com/drover-sched/drover/internal/units"
@@ -44,6 +45,8 @@ type Job struct {
 	Deadline     units.Duration `yaml:"deadline"`
 	Retries      Number         `yaml:"retries"`
 	After        Numbers        `yaml:"after"`
+	Transfer     units.Duration `yaml:"transfer"`
+	Reward       float64        `yaml:"reward"`
 	SuccessCodes Numbers        `yaml:"success_codes"`
 	QueueAnyway  bool           `yaml:"queue_anyway"`
 
@@ -127,13 +130,15 @@ func (j *Job) Submission() (sub api.Submission, err error) {
 		return sub, fmt.Errorf("no program runs in %s of memory; give a unit, as in 4GiB", j.Memory)
 	case j.Cwd != "" && len(j.Inputs) > 0:
 		return sub, errors.New("a task that runs in a shared directory takes no inputs; drop one of the two")
+	case j.Transfer > 0 && len(j.After) == 0:
+		return sub, errors.New("a transfer is that of the results of earlier tasks; name them with --after")
 	case slices.ContainsFunc(j.After, func(id int) bool { return id < 1 }):
 		return sub, errors.New("a task's id is at least 1; `drover status` lists the tasks")
 	}
 	sub = api.Submission{QueueAnyway: j.QueueAnyway, Spec: scheduler.Spec{
 		Name: j.Name, Command: j.Command, Outputs: j.Outputs,
 		Needs: scheduler.Resources{Cores: int(j.Cores), Memory: int64(j.Memory), GPUs: int(j.GPUs)}, Span: j.Span,
-		Priority: int(j.Priority), TimeLimit: j.Time.Std(), Estimate: j.Estimate.Std(), Retries: int(j.Retries), SuccessCodes: j.SuccessCodes,
+		Priority: int(j.Priority), Reward: j.Reward, TimeLimit: j.Time.Std(), Estimate: j.Estimate.Std(), Retries: int(j.Retries), SuccessCodes: j.SuccessCodes,
 		Application: j.Application, NotBefore: j.NotBefore.Std(), Deadline: j.Deadline.Std(),
 		Mode: scheduler.Mode(j.Checkpoint), Every: j.Every.Std(), StateBytes: int64(j.State), StopSignal: j.StopSignal, Grace: j.Grace.Std(),
 		ResumeCommand: j.Resume, CheckpointCodes: j.CheckpointCodes, AtomicFiles: j.AtomicFiles, OnNodeLoss: scheduler.Recovery(j.OnNodeLoss),
@@ -147,6 +152,9 @@ func (j *Job) Submission() (sub api.Submission, err error) {
 	}
 	for _, id := range j.After {
 		spec.After = append(spec.After, scheduler.TaskID(id))
+	}
+	if j.Transfer > 0 {
+		spec.Transfers = slices.Repeat([]time.Duration{j.Transfer.Std()}, len(spec.After))
 	}
 	if j.Cwd != "" {
 		if spec.Cwd, err = filepath.Abs(j.Cwd); err != nil {

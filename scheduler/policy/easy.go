@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"iter"
 	"math"
 	"time"
 
@@ -84,12 +85,19 @@ func (e *easy) harmlessRoom(r *scheduler.Round, t *scheduler.Task) scheduler.Pla
 		if place == nil {
 			continue
 		}
-		length := e.ends.left(t, r.State().Node(place.Lead()).Speed, t.Worked)
-		if pool != e.shadow.pool || e.shadow.lend(r.State(), place, timeline.After(r.Now(), length)) {
+		if pool != e.shadow.pool || e.lend(r, t, place) {
+			return place
+		}
+		if place = scheduler.FirstFit(t, e.shadow.unneeded()); place != nil && e.lend(r, t, place) {
 			return place
 		}
 	}
 	return nil
+}
+
+func (e *easy) lend(r *scheduler.Round, t *scheduler.Task, place scheduler.Placement) bool {
+	length := e.ends.left(t, r.State().Node(place.Lead()).Speed, t.Worked)
+	return e.shadow.lend(r.State(), place, timeline.After(r.Now(), length))
 }
 
 // rentable returns at least as many cores as one task could now get by renting.
@@ -157,6 +165,17 @@ func (s *shadow) holds(n *scheduler.Node, room scheduler.Resources) int {
 		return s.head.CoresIn(room)
 	}
 	return 0
+}
+
+// unneeded yields the nodes with room that will be of no use to the head.
+func (s *shadow) unneeded() iter.Seq[*scheduler.Node] {
+	return func(yield func(*scheduler.Node) bool) {
+		for n := range s.pool.WithRoom() {
+			if s.holds(n, n.Free.Add(s.later[n], 1)) == 0 && !yield(n) {
+				return
+			}
+		}
+	}
 }
 
 // shift notes that a placement's room will be free at the shadow or, with the sign -1, will not.

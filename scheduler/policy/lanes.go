@@ -136,8 +136,9 @@ func (l *lanes) startSome(r *scheduler.Round) (more bool) {
 	}
 	// One that spans hosts or must rent has no lane, and nothing overtakes it.
 	if l.planned[head.ID] == nil && !l.couldHold(head) {
-		l.unplanned = true // its children can be planned once it has started
-		return startAnywhere(r, head)
+		more = startAnywhere(r, head)
+		l.unplanned = l.unplanned || more // its children can now be planned
+		return more
 	}
 	for _, lane := range l.inUse {
 		if t := lane.tasks[0]; t.Queued() && lane.Free.Covers(t.Spec.Needs) {

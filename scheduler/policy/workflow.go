@@ -41,33 +41,27 @@ type workflow struct {
 
 	waiting *btree.BTreeG[scheduler.TaskID]
 	slots   map[scheduler.TaskID]heft.Slot
-	// cut says that the plan left tasks out for its depth, and fresh that no task has started since it was made.
-	cut, fresh bool
+	// last is the highest id that the plan has considered, and cut says that its depth left later tasks out.
+	last scheduler.TaskID
+	cut  bool
+	// fresh says that no task has started since the plan was made, and returned that one has come back to wait.
+	fresh, returned bool
 }
 
 func (w *workflow) changed(id scheduler.TaskID, t *scheduler.Task) {
-	if isWaiting(t) {
-		w.waiting.ReplaceOrInsert(id)
-	} else {
+	if !isWaiting(t) {
 		w.waiting.Delete(id)
+	} else if _, known := w.waiting.ReplaceOrInsert(id); !known && id <= w.last {
+		w.returned = true
 	}
 }
 
 func (w *workflow) plan(r *scheduler.Round, l *lanes) (unplanned bool) {
-	// Newcomers wait behind a full plan, but not a task of the plan that has come back.
-	if !w.cut || len(l.planned) <= w.depth/2 || w.hasLost(l) {
+	// Newcomers wait behind a full plan, but one that has come back may be a parent of those in it.
+	if !w.cut || len(l.planned) <= w.depth/2 || w.returned {
 		w.replan(r, l)
 	}
 	return w.cut
-}
-
-func (w *workflow) hasLost(l *lanes) (lost bool) {
-	w.waiting.Ascend(func(id scheduler.TaskID) bool {
-		_, wasPlanned := w.slots[id]
-		lost = wasPlanned && l.planned[id] == nil
-		return wasPlanned && !lost
-	})
-	return lost
 }
 
 func (w *workflow) mayStart(r *scheduler.Round, l *lanes, t *scheduler.Task, n *scheduler.Node) bool {
@@ -85,7 +79,7 @@ func (w *workflow) mayStart(r *scheduler.Round, l *lanes, t *scheduler.Task, n *
 
 func (w *workflow) replan(r *scheduler.Round, l *lanes) {
 	l.clear()
-	w.cut, w.fresh, w.slots = false, true, map[scheduler.TaskID]heft.Slot{}
+	w.cut, w.fresh, w.returned, w.slots = false, true, false, map[scheduler.TaskID]heft.Slot{}
 	var tasks []*scheduler.Task
 	var graph []heft.Task
 	index := map[*scheduler.Task]int{}
@@ -94,6 +88,7 @@ func (w *workflow) replan(r *scheduler.Round, l *lanes) {
 			return false
 		}
 		t := r.State().Task(id)
+		w.last = id
 		if described, ok := l.vertex(r, t, index); ok {
 			index[t], tasks, graph = len(tasks), append(tasks, t), append(graph, described)
 		}
