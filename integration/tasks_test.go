@@ -213,7 +213,18 @@ func TestBadSubmissionsAreRefusedAndAddNothing(t *testing.T) {
 	}
 
 	contains(t, c.run("why", c.submit("--checkpoint=criu", "--queue-anyway", "--", "true")), "no node can run it", "criu")
-	contains(t, c.awaitOutput("turned it down", "why", c.submit("--cwd=/no/such/folder", "--", "true")), "/no/such/folder")
 	c.try("wait", c.submit("--", "no-such-program")).refused(t, 1, "no-such-program", "not found")
 	c.try("wait", c.submit("--output=result", "--", "true")).refused(t, 1, `"result"`)
+}
+
+func TestANodeThatTurnedATaskDownTriesAgainAfterARestart(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	a := c.addAgent("a")
+	id := c.submit("--cwd=unmounted", "--", "true")
+	contains(t, c.awaitOutput("turned it down", "why", id), c.path("unmounted"), "restart its agent")
+	must(t, os.Mkdir(c.path("unmounted"), 0o755))
+	a.stop()
+	a.start()
+	c.run("wait", id)
 }

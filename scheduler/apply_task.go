@@ -158,9 +158,9 @@ func (c *Interrupted) apply(s *State, at Time) {
 			t.stranded = run
 		}
 	case Unfit:
-		t.avoid = append(t.avoid, run.Node)
+		t.avoid = append(t.avoid, run.Node.life())
 		if t.Gang.United() && t != t.Gang.Tasks[0] { // which stands for all in the queue
-			t.Gang.Tasks[0].avoid = append(t.Gang.Tasks[0].avoid, run.Node)
+			t.Gang.Tasks[0].avoid = append(t.Gang.Tasks[0].avoid, run.Node.life())
 		}
 	case Retried:
 		t.Failures++

@@ -58,6 +58,14 @@ type Node struct {
 	pace     float64       // as last measured, or 0
 }
 
+// nodeLife is a node under one agent. What that agent could not start, the next may.
+type nodeLife struct {
+	*Node
+	boot Boot
+}
+
+func (n *Node) life() nodeLife { return nodeLife{n, n.Boot} }
+
 // Open reports whether new tasks may be placed on the node.
 func (n *Node) Open() bool {
 	return (n.State == Ready || n.State == Booting) && !n.Suspect && n.Closed == nil
@@ -67,7 +75,7 @@ func (n *Node) unusable() bool { return n.State == Down || n.Closed != nil }
 
 // Suits reports whether the node could run the task, size and load aside.
 func (n *Node) Suits(t *Task) bool {
-	return n.lacks(t.Spec) == "" && !slices.Contains(t.avoid, n)
+	return n.lacks(t.Spec) == "" && !slices.Contains(t.avoid, n.life())
 }
 
 // Status returns the node's state as users see it: a NodeState, or suspect,

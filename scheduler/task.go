@@ -62,7 +62,7 @@ type Task struct {
 
 	interruption *Interrupted // why the last run ended, until the next is assigned
 	stranded     *Run         // frozen on a lost node, and still the newest state
-	avoid        []*Node      // found themselves unfit for it
+	avoid        []nodeLife   // found themselves unfit for it
 	refusedBy    []ClusterID
 	unmet        int // dependencies that have yet to succeed
 	dependents   []*Task
@@ -143,7 +143,7 @@ func (t *Task) nextRun() RunID { return RunID{t.ID, t.LastEpoch + 1} }
 
 // shuns reports whether a VM of the pool has found itself unfit for the task.
 func (t *Task) shuns(p *Pool) bool {
-	return slices.ContainsFunc(t.avoid, func(n *Node) bool { return n.Leased && n.Pool == p })
+	return slices.ContainsFunc(t.avoid, func(n nodeLife) bool { return n.Leased && n.Pool == p })
 }
 
 // Array is a set of tasks that were submitted as one. Their ids follow its own.

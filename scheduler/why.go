@@ -145,7 +145,7 @@ func (s *State) whyMisfit(t *Task) string {
 	}
 	switch {
 	case len(t.avoid) > 0:
-		return "every node that is large enough has turned it down; add a node that can start it, or cancel it"
+		return "every node that is large enough has turned it down; mend one and restart its agent, add a node, or cancel it"
 	case t.Width() > 1 && len(s.nodes) > 0:
 		return fmt.Sprintf("no pool that it may use can hold %d members of %s each; ask for fewer or add nodes", t.Width(), t.Spec.Needs)
 	case len(s.nodes) == 0:
