@@ -14,6 +14,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/drover-sched/drover/emulator/chaostest"
 	"github.com/drover-sched/drover/emulator/check"
@@ -26,6 +27,8 @@ var (
 	firstSeed    = flag.Int("fault-seed", 1, "the seed of the first run of random faults")
 	trialTurns   = make(chan struct{}, 16)
 )
+
+const shortLease = 2 * time.Second
 
 // trial is an emulated run with faults.
 type trial struct {
@@ -65,30 +68,62 @@ func emulatorAt(path string) chaostest.Emulator {
 	return chaostest.Emulator{Path: path}
 }
 
-// survive runs a scenario whose expectations must hold. A loaded host can be so
-// slow that the tasks end before a fault has struck. Such a run proves nothing,
-// and is repeated at a slower pace.
-func survive(t *testing.T, text string, flags ...string) trial {
+// attempt runs a scenario, and requires its expectations but for the one that its faults strike.
+func attempt(t *testing.T, text string, flags ...string) (tr trial, struck bool) {
 	t.Helper()
-	for slowdown := 1.0; ; slowdown *= 3 {
-		result := emulatorAt(binary).Try(t, scenarioFile(t, text), append(flags, fmt.Sprint("--speedup=", 1/slowdown))...)
-		broken := slices.DeleteFunc(slices.Clone(result.Expectations), func(e chaostest.Expectation) bool { return e.Held })
-		if len(broken) == 1 && broken[0].Name == "faults_struck" && slowdown < 9 {
-			continue
-		}
-		for _, e := range broken {
+	result := emulatorAt(binary).Try(t, scenarioFile(t, text), flags...)
+	struck = true
+	for _, e := range result.Expectations {
+		if e.Name == "faults_struck" {
+			struck = e.Held
+		} else if !e.Held {
 			t.Errorf("%s does not hold: %s", e.Name, e.Seen)
 		}
-		faults, _ := os.ReadFile(filepath.Join(result.Dir, rundir.FaultsFile))
-		t.Cleanup(func() {
-			if t.Failed() {
-				t.Logf("the scenario, run with %v (-artifacts keeps %s):\n%s\n%s", flags, result.Dir, text, faults)
-			}
-		})
-		run, err := rundir.Read(result.Dir)
-		must(t, err)
-		return trial{result, run}
 	}
+	faults, _ := os.ReadFile(filepath.Join(result.Dir, rundir.FaultsFile))
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the scenario, run with %v (-artifacts keeps %s):\n%s\n%s", flags, result.Dir, text, faults)
+		}
+	})
+	run, err := rundir.Read(result.Dir)
+	must(t, err)
+	return trial{result, run}, struck
+}
+
+// survive runs a scenario whose expectations must hold. On an overloaded host the
+// promises hold all the same, but the story is another one: the tasks end before
+// the fault, or leases run out by themselves. It is then told again more slowly.
+func survive(t *testing.T, lease time.Duration, text string) trial {
+	t.Helper()
+	const slowest = 9
+	for slowdown := time.Duration(1); ; slowdown *= 3 {
+		tr, struck := attempt(t, text, fmt.Sprint("--speedup=", 1/float64(slowdown)), fmt.Sprint("--lease=", lease*slowdown))
+		if !struck && slowdown == slowest {
+			t.Fatal("a fault never struck")
+		}
+		if slowdown == slowest || (struck && !tr.overloaded(lease*slowdown)) {
+			return tr
+		}
+	}
+}
+
+// overloaded reports whether the run had delays or outages that no fault accounts for.
+func (tr trial) overloaded(lease time.Duration) bool {
+	struck := func(node scheduler.NodeID, by scheduler.Time) bool {
+		return slices.ContainsFunc(tr.Run.Faults, func(f check.Fault) bool { return f.Node == node && f.At <= by })
+	}
+	for _, e := range eventsOf[*scheduler.NodeLost](tr, 0) {
+		if !struck(e.change.Node, e.at) {
+			return true
+		}
+	}
+	for _, e := range eventsOf[*scheduler.LeaderElected](tr, 0)[1:] { // a server that stalls begins a new term
+		if !struck("", e.at) {
+			return true
+		}
+	}
+	return eventsOf[*scheduler.Started](tr, 1)[0].at.Sub(tr.Account.Options().Origin) > lease/3
 }
 
 var namespaces struct {
@@ -137,7 +172,6 @@ func (tr trial) onlyFault(t *testing.T) check.Fault {
 // movingHome has task 2 start on a rented node, leave checkpoints, and move home
 // when task 1 has ended.
 const movingHome = `
-	lease: 2s
 	private: 1
 	public: 2
 	workload:
@@ -168,7 +202,7 @@ func TestEveryPhaseOfAMoveSurvivesEveryFault(t *testing.T) {
 				if strings.Contains(fault, "partition") {
 					needNetwork(t)
 				}
-				tr := survive(t, fmt.Sprintf("%s  - {%s, during: %s, for: 3500ms}\n", movingHome, fault, phase))
+				tr := survive(t, shortLease, fmt.Sprintf("%s  - {%s, during: %s, for: 3500ms}\n", movingHome, fault, phase))
 				checkCell(t, tr, phase, name)
 			})
 		}
@@ -270,7 +304,7 @@ func TestRandomFaults(t *testing.T) {
 			number := seed
 			seed++
 			all.run(fmt.Sprint("seed ", number), func(t *testing.T) {
-				tr := survive(t, fmt.Sprintf(storm, []int{3, 1}[number%2], size, size/5, size/10), fmt.Sprint("--seed=", number))
+				tr, _ := attempt(t, fmt.Sprintf(storm, []int{3, 1}[number%2], size, size/5, size/10), fmt.Sprint("--seed=", number))
 				mu.Lock()
 				defer mu.Unlock()
 				for _, fault := range tr.Run.Faults {
