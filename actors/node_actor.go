@@ -26,6 +26,8 @@ type (
 	jobDone struct {
 		node.Done
 		made *tenant
+		// diskFull says that it made none for want of room.
+		diskFull bool
 	}
 	runEnded struct {
 		id  scheduler.RunID
@@ -45,6 +47,8 @@ type nodeActor struct {
 	aborts  map[scheduler.RunID]context.CancelFunc
 	keeper  *keeper
 	gauge   gauge
+	// diskFull keeps new tasks away, from a start that failed until there is room.
+	diskFull bool
 
 	leader   string // the server that answered the last report, if one did
 	answered time.Time
@@ -146,6 +150,10 @@ func (a *nodeActor) obey(msg ordersMessage) {
 			a.machine.Frozen(id)
 		}
 	}
+	if a.diskFull && !a.agent.DiskFull() {
+		a.diskFull = false
+		a.machine.Troubled("")
+	}
 	a.leaseLength.Store(int64(msg.Lease))
 	a.keeper.want(msg.Keep)
 	a.measure(msg.Measure)
@@ -159,6 +167,10 @@ func (a *nodeActor) finish(msg jobDone) {
 	a.aborts[msg.Run]()
 	delete(a.aborts, msg.Run)
 	a.machine.Done(agent.Now(), msg.Done)
+	if msg.diskFull {
+		a.diskFull = true
+		a.machine.Troubled("there is no space left in " + a.Dir)
+	}
 	if msg.made != nil {
 		a.lodge(msg.made)
 	} else if t := a.tenants[msg.Run]; t != nil {

@@ -64,7 +64,9 @@ func (h *host) do(ctx context.Context, job node.Job, t *tenant) jobDone {
 	}
 	if err != nil {
 		result.Failure = fmt.Sprintf("on %s: %v", h.description.Node, err)
-		result.Unfit = errors.Is(err, agent.ErrUnfit)
+		// A full disk is the node's trouble and may pass, so the task does not shun the node for good.
+		result.diskFull = (job.Op == node.Start || job.Op == node.Receive) && h.agent.DiskFull()
+		result.Unfit = errors.Is(err, agent.ErrUnfit) && !result.diskFull
 		if ctx.Err() == nil {
 			h.Logger.Warn("a job failed", "job", job.Op, "run", job.Run, "error", err)
 		}
@@ -78,7 +80,7 @@ func (h *host) start(ctx context.Context, order scheduler.Order) (*agent.Run, *s
 	if run == nil && err == nil {
 		run, err = h.agent.Start(ctx, order, func(dir string) error { return h.courier.Inputs(ctx, order, dir) })
 	}
-	// Whatever else kept it from starting, such as a full disk, would do so again at once.
+	// Whatever else kept it from starting, such as inputs too large for the disk, would do so again at once.
 	if err != nil && ctx.Err() == nil && !errors.Is(err, agent.ErrNoLease) && !errors.Is(err, agent.ErrUnfit) {
 		return nil, nil, unfit{err}
 	}

@@ -28,7 +28,7 @@ var (
 	trialTurns   = make(chan struct{}, 16)
 )
 
-const shortLease = 2 * time.Second
+const trialLease = 2 * time.Second
 
 // trial is an emulated run with faults.
 type trial struct {
@@ -202,7 +202,7 @@ func TestEveryPhaseOfAMoveSurvivesEveryFault(t *testing.T) {
 				if strings.Contains(fault, "partition") {
 					needNetwork(t)
 				}
-				tr := survive(t, shortLease, fmt.Sprintf("%s  - {%s, during: %s, for: 3500ms}\n", movingHome, fault, phase))
+				tr := survive(t, trialLease, fmt.Sprintf("%s  - {%s, during: %s, for: 3500ms}\n", movingHome, fault, phase))
 				checkCell(t, tr, phase, name)
 			})
 		}

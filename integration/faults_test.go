@@ -29,8 +29,8 @@ func oneTask(strategy scheduler.Recovery, faults ...string) string {
 	`, strategy, strings.Join(faults, "}, {"))
 }
 
-// cutOff isolates the node of oneTask, with two checkpoints stored, for three leases.
-const cutOff = "kind: partition, node: source, during: checkpoint.begin, skip: 2, for: 6s"
+// isolated isolates the node of oneTask, with two checkpoints stored, for three leases.
+const isolated = "kind: partition, node: source, during: checkpoint.begin, skip: 2, for: 6s"
 
 // storedBefore returns the checkpoints of task 1 that counted by a time, newest first.
 func (tr trial) storedBefore(at scheduler.Time) (ids []scheduler.GenerationID) {
@@ -73,7 +73,7 @@ func TestFaults(t *testing.T) {
 	all.run("an expectation sets the exit status", testBrokenExpectation)
 	for _, phase := range []scheduler.Phase{scheduler.AtCheckpoint, scheduler.AtCapture, scheduler.AtStored} {
 		all.run(fmt.Sprint("a node dies at ", phase), func(t *testing.T) {
-			survive(t, shortLease, oneTask(scheduler.Resume, fmt.Sprint("kind: kill-node, node: source, skip: 2, during: ", phase))).requireResumed(t, 0)
+			survive(t, trialLease, oneTask(scheduler.Resume, fmt.Sprint("kind: kill-node, node: source, skip: 2, during: ", phase))).requireResumed(t, 0)
 		})
 	}
 	for name, c := range map[string]struct {
@@ -81,7 +81,7 @@ func TestFaults(t *testing.T) {
 		faults   []string
 		check    func(*testing.T, trial)
 	}{
-		"a node that is cut off stops its copy": {scheduler.Resume, []string{cutOff}, func(t *testing.T, tr trial) { tr.requireResumed(t, 0) }},
+		"a node that is cut off stops its copy": {scheduler.Resume, []string{isolated}, func(t *testing.T, tr trial) { tr.requireResumed(t, 0) }},
 		"a frozen host is replaced": {scheduler.Resume, []string{"kind: freeze, node: source, during: checkpoint.begin, skip: 2, for: 4s"},
 			func(t *testing.T, tr trial) { tr.requireResumed(t, 0) }},
 		"a killed worker resumes": {scheduler.Resume, []string{"kind: kill-worker, node: source, during: checkpoint.capture, skip: 2"},
@@ -91,7 +91,7 @@ func TestFaults(t *testing.T) {
 				t.Errorf("it continued from %v", from)
 			}
 		}},
-		"wait runs on where it is": {scheduler.Wait, []string{cutOff}, func(t *testing.T, tr trial) {
+		"wait runs on where it is": {scheduler.Wait, []string{isolated}, func(t *testing.T, tr trial) {
 			if starts := eventsOf[*scheduler.Started](tr, 1); len(starts) != 1 || len(eventsOf[*scheduler.NodeLost](tr, 0)) == 0 {
 				t.Errorf("it was started %d times, or its node was never lost", len(starts))
 			}
@@ -124,7 +124,7 @@ func TestFaults(t *testing.T) {
 			if kind := c.faults[0]; strings.Contains(kind, "partition") || strings.Contains(kind, "full-disk") {
 				needNetwork(t)
 			}
-			c.check(t, survive(t, shortLease, oneTask(c.strategy, c.faults...)))
+			c.check(t, survive(t, trialLease, oneTask(c.strategy, c.faults...)))
 		})
 	}
 }

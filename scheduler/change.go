@@ -186,8 +186,10 @@ type NodeClosed struct {
 	// Drain also takes away the tasks that can leave.
 	Drain bool `json:"drain,omitempty"`
 	// ThisBoot reopens the node when its agent next starts.
-	ThisBoot bool   `json:"this_boot,omitempty"`
-	Why      string `json:"why"`
+	ThisBoot bool `json:"this_boot,omitempty"`
+	// Passing reopens it when it reports no trouble any more.
+	Passing bool   `json:"passing,omitempty"`
+	Why     string `json:"why"`
 }
 
 // NodeOpened undoes NodeClosed.

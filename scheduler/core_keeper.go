@@ -9,7 +9,7 @@ func (s *State) bestKeeper(run *Run, destination *Node, failed NodeID) *Node {
 	// drawbacks has a bit for each, the gravest first.
 	drawbacks := func(n *Node) (bits int) {
 		needsWhole := len(checkpoints) == 0 || checkpoints[0].Keeper != n.ID
-		for _, has := range []bool{n.ID == failed, n == run.Node, n.Closed != nil, n.Pool.Rented, needsWhole} {
+		for _, has := range []bool{n.ID == failed, n == run.Node, n.Closed != nil, n.Pool.Rented, needsWhole, n.ID != run.Keeper} {
 			if bits <<= 1; has {
 				bits++
 			}

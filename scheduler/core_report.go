@@ -32,6 +32,13 @@ func (e *Heard) handle(c *Core) {
 	if e.Measures != nil {
 		n.note(e.Measures)
 	}
+	switch {
+	case e.Trouble != "" && n.Closed == nil:
+		c.close(n, &NodeClosed{Node: n.ID, ThisBoot: true, Passing: true, Why: e.Trouble})
+	case e.Trouble == "" && n.Closed != nil && n.Closed.Passing:
+		c.emit(&NodeOpened{n.ID})
+		c.grown()
+	}
 	if e.Notice != "" && (n.Closed == nil || !n.Closed.Drain) {
 		c.close(n, &NodeClosed{Node: n.ID, Drain: true, ThisBoot: true, Why: e.Notice})
 	}

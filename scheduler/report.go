@@ -21,6 +21,8 @@ type Report struct {
 	// Notice is why the node is about to go, if it is. It is then drained.
 	Notice string      `json:"notice,omitempty"`
 	Runs   []RunReport `json:"runs,omitempty"`
+	// Trouble is why the node can start no task for now, if it cannot.
+	Trouble string `json:"trouble,omitempty"`
 	// Measures is nil unless the orders ask for them.
 	Measures *Measures `json:"measures,omitempty"`
 }

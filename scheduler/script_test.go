@@ -25,7 +25,7 @@ import (
 //
 //	pool NAME [lease=10s] [min= max= cores= price= cap= ...]
 //	at TIME                                 let time pass; nodes that are not silent renew
-//	node NAME [pool= cores= gpus= life= disk= term= notice= unfit=] [TASK.EPOCH:STATE[:DETAIL]]...
+//	node NAME [pool= cores= gpus= life= disk= term= notice= trouble= unfit=] [TASK.EPOCH:STATE[:DETAIL]]...
 //	silent NAME, restart, extend TIME       a node, the server
 //	submit [mode= loss= cores= gpus= after= array= retries= ...]
 //	cancel ID, move ID NODE, drain NODE, undrain NODE, forget, dead NODE, vm-failed NODE, vm-gone NODE
@@ -248,6 +248,7 @@ func (s *script) report(name string, o options, runs []string) {
 		r = *before
 	}
 	r.Pool, r.Notice, r.Unfit = cmp.Or(scheduler.PoolID(o["pool"]), r.Pool), o["notice"], o["unfit"]
+	r.Trouble = o["trouble"]
 	r.Host.Capacity = scheduler.Resources{Cores: o.int("cores", r.Host.Capacity.Cores), GPUs: o.int("gpus", r.Host.Capacity.GPUs)}
 	r.Boot = scheduler.Boot{Disk: cmp.Or(o["disk"], r.Boot.Disk), Life: uint64(o.int("life", int(r.Boot.Life)))}
 	r.Term, r.Runs = uint64(o.int("term", int(s.core.State().Term))), nil

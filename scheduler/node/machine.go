@@ -137,6 +137,11 @@ func (m *Machine) Notice(why string) {
 	m.self.Notice, m.news = why, true
 }
 
+// Troubled says why the node can start no task for now or, if empty, that it can again.
+func (m *Machine) Troubled(why string) {
+	m.self.Trouble, m.news = why, m.news || why != m.self.Trouble
+}
+
 // Evacuated reports whether no task is left that could leave or has news to tell.
 func (m *Machine) Evacuated() bool {
 	return !slices.ContainsFunc(m.runs, func(r *run) bool {
