@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,11 +16,14 @@ import (
 // Nothing is synced to disk. A Receiver is not for concurrent use.
 type Receiver struct {
 	tree *tree
-	in   decoder
+	in   [readAhead]decoder
 	pass uint32
 	file *incoming
 	err  error
 }
+
+// readAhead is how many chunks may be between being read and being applied.
+const readAhead = 4
 
 // incoming is the file between an opOpen and its opClose.
 type incoming struct {
@@ -62,25 +66,68 @@ func (rc *Receiver) Pass(r io.Reader) error {
 	return rc.err
 }
 
-func (rc *Receiver) receive(r io.Reader) (err error) {
-	for last := false; !last; {
-		if last, err = rc.in.nextChunk(r, rc.pass); err != nil {
-			return err
-		}
-		for len(rc.in.rest) > 0 {
-			rec, err := rc.in.record()
-			if err != nil {
-				return err
-			}
-			if err := rc.apply(rec); err != nil {
-				return err
-			}
-		}
+func (rc *Receiver) receive(r io.Reader) error {
+	last, err := rc.in[0].nextChunk(r, rc.pass)
+	switch {
+	case err != nil:
+	case last:
+		err = rc.applyChunk(&rc.in[0])
+	default:
+		err = rc.receiveRest(r)
+	}
+	if err != nil {
+		return err
 	}
 	if rc.file != nil {
 		return fmt.Errorf("%w: the pass ends inside a file", ErrMalformed)
 	}
 	return rc.tree.settle()
+}
+
+// receiveRest applies chunks, from the first on, while it reads those that follow.
+// Decrypting them takes about as long as writing them.
+func (rc *Receiver) receiveRest(r io.Reader) (err error) {
+	read, spare := make(chan *decoder, readAhead), make(chan *decoder, readAhead)
+	read <- &rc.in[0]
+	for i := 1; i < readAhead; i++ {
+		spare <- &rc.in[i]
+	}
+	applied := make(chan error)
+	go func() {
+		var err error
+		for chunk := range read {
+			if err = rc.applyChunk(chunk); err != nil {
+				break
+			}
+			spare <- chunk
+		}
+		close(spare)
+		applied <- err
+	}()
+	for chunk := range spare {
+		var last bool
+		if last, err = chunk.nextChunk(r, rc.pass); err != nil {
+			break
+		}
+		if read <- chunk; last {
+			break
+		}
+	}
+	close(read)
+	return cmp.Or(<-applied, err)
+}
+
+func (rc *Receiver) applyChunk(chunk *decoder) error {
+	for len(chunk.rest) > 0 {
+		rec, err := chunk.record()
+		if err != nil {
+			return err
+		}
+		if err := rc.apply(rec); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (rc *Receiver) apply(rec record) error {
