@@ -25,6 +25,7 @@ type Sender struct {
 	out    encoder
 	stats  Stats
 	buf    []byte
+	hurry  bool
 }
 
 // sent is what the receiver has at one path.
@@ -59,6 +60,10 @@ func (s *Sender) Pass(ctx context.Context, w io.Writer) (Stats, error) {
 	return s.stats, s.out.err
 }
 
+// Hurry makes the passes from now on skip what only speeds up later ones. It is
+// for the last, during which a task is paused.
+func (s *Sender) Hurry() { s.hurry = true }
+
 func (s *Sender) pass(ctx context.Context, w io.Writer) error {
 	root, err := os.OpenRoot(s.dir)
 	if err != nil {
@@ -69,7 +74,7 @@ func (s *Sender) pass(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if s.worthSurveying(entries) {
+	if !s.hurry && s.worthSurveying(entries) {
 		s.survey = takeSurvey(s.dir)
 	}
 	return s.send(ctx, w, entries)

@@ -247,6 +247,7 @@ func (s *sender) sendRest() error {
 	if s.dir == nil {
 		return nil
 	}
+	s.dir.Hurry()
 	return s.sendDir()
 }
 
