@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	lazyName = "CRIU lazy pages"
-	tarName  = "CRIU dump, tar, restore"
+	lazyName    = "CRIU lazy pages"
+	tarName     = "CRIU dump, tar, restore"
+	inPlaceName = "CRIU dump and restore, no transfer"
 )
 
 func (r *rig) criuWorks() error {
@@ -43,6 +44,16 @@ func (r *rig) criuTar(w workload) moves {
 			return err
 		}
 		return p.restore("to")
+	})
+}
+
+// criuInPlace is the floor of any move that dumps a stopped process and restores all of it.
+func (r *rig) criuInPlace(w workload) moves {
+	return r.criuMoves(inPlaceName, w, func(p *subject) error {
+		if _, err := output(p.criu("dump", "from", "--tree", p.pid)); err != nil {
+			return err
+		}
+		return p.restore("from")
 	})
 }
 

@@ -140,6 +140,7 @@ func liveTotal(r *rig) ([]line, error) {
 	return []line{
 		{"Live total, " + w.String(), m.total, name, theirs, shorter(2)},
 		{"Live total, " + w.String(), m.total, bareName, m.bareCopy, atMost(1.7)},
+		r.freshMemory(w.state),
 	}, nil
 }
 
@@ -178,5 +179,9 @@ func criuDowntime(r *rig) ([]line, error) {
 	if ours.err == nil {
 		ours = r.measure(w, 5, "--mode", "criu").downtime
 	}
-	return []line{{"`criu` downtime, " + w.String(), ours, tarName, r.criuTar(w).downtime, shorter(2)}}, nil
+	work := "`criu` downtime, " + w.String()
+	return []line{
+		{work, ours, tarName, r.criuTar(w).downtime, shorter(2)},
+		{work, ours, inPlaceName, r.criuInPlace(w).downtime, noted},
+	}, nil
 }

@@ -102,6 +102,9 @@ func shorter(times float64) target {
 // none is met by a figure of zero, and has nothing beside it.
 var none = target{"none", func(ours, _ float64) float64 { return ours }, func(r float64) bool { return r == 0 }}
 
+// noted is for a line that explains a gap.
+var noted = target{ratio: quotient}
+
 // A line of the table sets one figure of drover beside a peer's or a limit.
 type line struct {
 	work   string
@@ -115,8 +118,13 @@ func (l line) String() string {
 	ratio, met := "", "not run"
 	if cmp.Or(l.ours.err, l.theirs.err) == nil {
 		r := l.target.ratio(l.ours.value, l.theirs.value)
-		if met = "**no**"; l.target.holds(r) {
+		switch {
+		case l.target.holds == nil:
+			met = ""
+		case l.target.holds(r):
 			met = "yes"
+		default:
+			met = "**no**"
 		}
 		if l.beside != "" {
 			ratio = digits(r) + "×"
