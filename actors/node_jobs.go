@@ -125,7 +125,10 @@ func (h *host) deliver(ctx context.Context, job node.Job, t *tenant) (*scheduler
 		return nil, err
 	}
 	exit := *job.Exit
-	err := h.courier.Results(ctx, job.Order, t.run.Dir())
+	err := h.deliverResults(ctx, job.Order, t.run.Dir())
+	if errors.As(err, new(undelivered)) {
+		exit.Error, err = err.Error(), nil
+	}
 	if errors.Is(err, courier.ErrMissingOutput) {
 		if exit.Error == "" && job.Order.Spec.IsSuccess(exit.Code) {
 			exit.Error = err.Error()

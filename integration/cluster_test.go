@@ -246,6 +246,8 @@ type daemon struct {
 	name, dir string
 	// args and env may be changed between lives.
 	args, env []string
+	// user, if set, is the account that it runs under.
+	user *syscall.Credential
 
 	ready string // what it prints when it serves
 	cmd   *exec.Cmd
@@ -268,7 +270,7 @@ func (d *daemon) launch() {
 	defer log.Close()
 	cmd, ended := d.c.command(d.args...), make(chan struct{})
 	cmd.Path, cmd.Env = d.program(), slices.Concat(cmd.Env, d.env, []string{d.mark()})
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Credential: d.user}
 	d.from = len(d.log())
 	must(d.c.t, cmd.Start())
 	d.cmd, d.ended = cmd, ended

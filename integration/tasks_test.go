@@ -3,10 +3,13 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/drover-sched/drover/actors/api"
@@ -227,4 +230,21 @@ func TestANodeThatTurnedATaskDownTriesAgainAfterARestart(t *testing.T) {
 	a.stop()
 	a.start()
 	c.run("wait", id)
+}
+
+func TestResultsThatCannotBeReadStayOnTheirNode(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	a := c.newAgent("a", "--key", c.write("node.key", c.read("server", "node.key")))
+	if os.Getuid() == 0 { // who can read anything
+		a.user = &syscall.Credential{Uid: 65534, Gid: 65534}
+		must(t, errors.Join(os.Chmod(filepath.Dir(c.dir), 0o755), os.Chmod(c.dir, 0o777)))
+	}
+	a.start()
+	id := c.shell("echo precious > result; touch secret; chmod 0 secret")
+	kept := filepath.Join("a", "undelivered", id+".1")
+	c.try("wait", id).refused(t, 1, "secret", "permission denied", kept)
+	if result := c.read(kept, "result"); result != "precious\n" {
+		t.Errorf("the result is %q", result)
+	}
 }

@@ -18,7 +18,7 @@ func (s *State) bestKeeper(run *Run, destination *Node, failed NodeID) *Node {
 	}
 	best := run.Node
 	for _, n := range s.Nodes() {
-		if n.State != Ready || n.Suspect || n == destination {
+		if n.State != Ready || n.Suspect || n == destination || n.leaving() {
 			continue
 		}
 		if mine, theirs := drawbacks(n), drawbacks(best); mine < theirs || (mine == theirs && len(n.kept) < len(best.kept)) {
@@ -27,6 +27,9 @@ func (s *State) bestKeeper(run *Run, destination *Node, failed NodeID) *Node {
 	}
 	return best
 }
+
+// leaving reports whether the node's agent has said that it is about to go.
+func (n *Node) leaving() bool { return n.Closed != nil && n.Closed.Drain && n.Closed.ThisBoot }
 
 func (c *Core) assignKeeper(run *Run, keeper *Node) {
 	if keeper.ID != run.Keeper {

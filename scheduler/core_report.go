@@ -152,6 +152,9 @@ func (c *Core) hear(run *Run, r *RunReport) {
 		heir := run.heir
 		c.emit(&ParkAbandoned{run.ID, r.Why})
 		c.requeue(heir)
+		if r.FailedKeeper != "" { // or the next attempt, which comes before the next report, fails alike
+			c.assignKeeper(run, c.state.bestKeeper(run, nil, r.FailedKeeper))
+		}
 	case r.WantsKeeper && (!c.state.canKeep(run) || run.Keeper == r.FailedKeeper):
 		c.assignKeeper(run, c.state.bestKeeper(run, t.destination(), r.FailedKeeper))
 	}
