@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,5 +113,6 @@ func (r *replay) newestUnknown(ctx context.Context, uncertain bool) (scheduler.T
 	if err != nil || len(tasks) <= len(r.ids) {
 		return 0, err
 	}
-	return tasks[len(tasks)-1].ID, nil
+	newest := tasks[len(tasks)-1]
+	return cmp.Or(newest.Array, newest.ID), nil
 }

@@ -3,6 +3,7 @@ package emulator
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -47,6 +48,9 @@ type Emulation struct {
 // Prepare rehearses an experiment in the simulator, to size its pools and to
 // refuse at once what could not run. Every error is the user's to fix.
 func Prepare(ctx context.Context, e scenario.Experiment) (*Emulation, error) {
+	if len(e.Failures)+len(e.Slowdowns) > 0 {
+		return nil, errors.New("failures and slowdowns are for the simulator; to hurt real agents, write faults")
+	}
 	e.Tasks, e.Notes = slices.Clone(e.Tasks), slices.Clone(e.Notes)
 	var largest int64
 	for i := range e.Tasks {

@@ -50,7 +50,7 @@ func (em *Emulation) worker(i int) worker.Config {
 	task := &em.Tasks[i]
 	return worker.Config{
 		State: task.StateBytes, Hot: task.HotBytes, DirtyRate: task.DirtyRate,
-		Duration: em.RealTime(task.Runtime), Seed: em.Seed<<32 + uint64(i),
+		Duration: em.RealTime(task.Runtime), Seed: em.Seed<<32 + uint64(i), Progress: task.ReportsProgress,
 	}
 }
 
@@ -93,10 +93,11 @@ func (r *replay) due(i int) time.Time { return r.origin.Add(r.RealTime(r.Tasks[i
 // adds up. Only one request is open at a time, which keeps the ids in order.
 func (r *replay) submit(ctx, scripts context.Context) error {
 	for i := range r.Tasks {
+		if r.Tasks[i].Member.Follows() {
+			continue
+		}
 		spec := r.Tasks[i].Spec(r.Speedup)
-		config := r.worker(i)
-		config.Witness = r.witness
-		spec.Command = workerCommand(r.cluster.fleet.Program(), config)
+		spec.Command = r.command(i)
 		if p := r.programs.byJob[r.Tasks[i].Job]; p != nil {
 			spec = p.specFor(spec)
 		}
@@ -107,8 +108,10 @@ func (r *replay) submit(ctx, scripts context.Context) error {
 		if err != nil {
 			return fmt.Errorf("submit task %d of the workload: %w", i+1, err)
 		}
-		r.ids = append(r.ids, id)
-		r.direct(scripts, id, &r.Tasks[i])
+		for rank, id := range tasksOf(id, spec) {
+			r.ids = append(r.ids, id)
+			r.direct(scripts, id, &r.Tasks[i+rank])
+		}
 	}
 	return nil
 }
@@ -146,8 +149,10 @@ func (r *replay) catchUp(ctx context.Context) error {
 	for _, record := range records {
 		switch c := record.Change.(type) {
 		case *scheduler.Submitted:
-			r.open[c.Task], r.advanced = r.worker(r.seen).Duration, time.Now()
-			r.seen++
+			for _, id := range tasksOf(c.Task, c.Spec) {
+				r.open[id], r.advanced = r.worker(r.seen).Duration, time.Now()
+				r.seen++
+			}
 		case *scheduler.Finished:
 			delete(r.open, c.Task)
 			r.advanced = time.Now()

@@ -50,7 +50,11 @@ func describeNode(n *scheduler.Node) Node {
 		node.Why = n.Closed.Why
 	}
 	for _, run := range n.Runs {
-		node.Tasks = append(node.Tasks, run.ID.Task)
+		id := run.ID.Task
+		if run.Stage == scheduler.Spare {
+			id = run.Task.Gang.ID
+		}
+		node.Tasks = append(node.Tasks, id)
 	}
 	return node
 }

@@ -16,6 +16,8 @@ type Explanation struct {
 	Why   string           `json:"why"`
 	// Moves lists a task's moves, oldest first.
 	Moves []Move `json:"moves"`
+	// Gang says that the array is one.
+	Gang bool `json:"gang,omitempty"`
 	// Tasks explains an array by some of its tasks: the first in each state, and
 	// others that failed.
 	Tasks []Explanation `json:"tasks,omitempty"`
@@ -27,7 +29,7 @@ func explain(state *scheduler.State, t *scheduler.Task) Explanation {
 
 func explainArray(state *scheduler.State, array *scheduler.Array) Explanation {
 	status := Summarize(describeAll(array.Tasks))
-	why := Explanation{ID: array.ID, State: status.State, Why: status.Tally(), Moves: []Move{}}
+	why := Explanation{ID: array.ID, State: status.State, Why: status.Tally(), Gang: array.Tasks[0].Gang != nil, Moves: []Move{}}
 	seen := map[string]bool{}
 	for _, t := range array.Tasks {
 		if status := t.Status(); !seen[status] || status == string(scheduler.Failed) && len(why.Tasks) < maxReasons {

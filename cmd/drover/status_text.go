@@ -110,7 +110,8 @@ func writeTaskDetails(w io.Writer, t api.Task) {
 	line("id", true, t.ID)
 	line("name", t.Name != "", t.Name)
 	if t.Member != nil {
-		line("array", true, fmt.Sprintf("%d, index %d", t.Array, t.Member.Index))
+		line("array", spec.Gang == nil, fmt.Sprintf("%d, index %d", t.Array, t.Member.Index))
+		line("gang", spec.Gang != nil, fmt.Sprintf("%d, rank %d", t.Array, t.Member.Index))
 		line("item", t.Member.Item != "", t.Member.Item)
 	}
 	line("state", true, t.State)
@@ -122,6 +123,9 @@ func writeTaskDetails(w io.Writer, t api.Task) {
 	line("directory", spec.Cwd != "", spec.Cwd)
 	line("variables", spec.Env != nil, strings.Join(slices.Sorted(maps.Keys(spec.Env)), " "))
 	line("outputs", spec.Outputs != nil, commandText(spec.Outputs))
+	if gang := spec.Gang; gang != nil {
+		line("members", true, fmt.Sprintf("%d, %s", gang.Size, gang.Coupling))
+	}
 	line("needs", true, spec.Needs)
 	line("labels", spec.Labels != nil, pairsText(spec.Labels))
 	line("time limit", spec.TimeLimit > 0, spec.TimeLimit)

@@ -33,7 +33,11 @@ func newWhy() *cobra.Command {
 				writeExplanation(w, "task", why)
 				return
 			}
-			writeExplanation(w, "array", why)
+			kind := "array"
+			if why.Gang {
+				kind = "gang"
+			}
+			writeExplanation(w, kind, why)
 			for _, task := range why.Tasks {
 				writeExplanation(w, "  task", task)
 			}

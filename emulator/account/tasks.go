@@ -14,6 +14,7 @@ type task struct {
 	owner    *run
 	stranded *run // the last to be interrupted, which its node may reclaim
 	grant    *move
+	spares   []*node // of its gang, which are paid for like runs
 }
 
 type run struct {
@@ -73,6 +74,16 @@ func (a *Account) advance(t *task, change scheduler.Change) {
 		if t.stranded != nil {
 			a.assign(t, c.RunID, t.stranded.Place)
 			a.started(t)
+		}
+	case *scheduler.SpareHeld:
+		if n := a.nodes[c.Node]; n != nil {
+			t.spares = append(t.spares, n)
+			a.occupy(n)
+		}
+	case *scheduler.SpareFreed:
+		if i := slices.Index(t.spares, a.nodes[c.Node]); i >= 0 {
+			a.vacate(t.spares[i])
+			t.spares = slices.Delete(t.spares, i, i+1)
 		}
 	case *scheduler.ShareLost:
 		a.shareLost(t.run(c.RunID), a.nodes[c.Node])

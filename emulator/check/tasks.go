@@ -190,7 +190,7 @@ func (b *books) interrupt(t *task, r *run, cause scheduler.Cause) {
 	if cause == scheduler.LeaseEnded {
 		t.frozen = r
 	}
-	if lost := cause == scheduler.LeaseEnded || cause == scheduler.Died; lost && r.started && t.spec.OnNodeLoss == scheduler.Restart {
+	if lost := cause == scheduler.LeaseEnded || cause == scheduler.Died || cause == scheduler.RolledBack; lost && r.started && t.spec.OnNodeLoss == scheduler.Restart {
 		t.checkpoints = nil
 	}
 }

@@ -7,9 +7,9 @@ import (
 )
 
 func weightedCompletion(r *Run) (sum float64) {
-	for _, t := range r.Account.Tasks() {
+	for i, t := range r.Account.Tasks() {
 		if t.Outcome == string(scheduler.Succeeded) {
-			sum += policy.Weight(r.Experiment.Tasks[t.ID-1].Priority) * (t.Finish - t.Submit)
+			sum += policy.Weight(r.Experiment.Tasks[i].Priority) * (t.Finish - t.Submit)
 		}
 	}
 	return sum

@@ -33,6 +33,9 @@ func (g *Group) validateGang() error {
 		}
 		return nil
 	}
+	if g.Job != nil {
+		return errors.New("a job of your own cannot be a gang in a scenario; submit it to a cluster")
+	}
 	size := int(min(g.Gang.most(), scheduler.MaxGangSize+1))
 	if g.Count > maxGenerated/size {
 		return fmt.Errorf("its gangs could have more than %d members in all; lower its count", maxGenerated)

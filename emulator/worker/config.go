@@ -36,6 +36,8 @@ type Config struct {
 	// Witness, if set, is a directory outside the task's in which the worker notes
 	// when it takes steps. See [ReadStretches].
 	Witness string
+	// Progress has it write to the file that DROVER_PROGRESS names.
+	Progress bool
 
 	// Touch, if positive, is how many bytes of each hot page are rewritten.
 	Touch int64
@@ -60,6 +62,7 @@ func (c Config) Args() []string {
 		fmt.Sprint("--duration=", c.Duration), fmt.Sprint("--seed=", c.Seed), fmt.Sprint("--moves=", c.Moves),
 		"--witness=" + c.Witness, fmt.Sprint("--touch=", c.Touch), fmt.Sprint("--scattered=", c.Scattered),
 		fmt.Sprint("--compressible=", c.Compressible), fmt.Sprint("--files=", c.Files), fmt.Sprint("--criu=", c.CRIU),
+		fmt.Sprint("--progress=", c.Progress),
 	}
 }
 
@@ -79,6 +82,7 @@ func parseArgs(args []string, help io.Writer) (Config, error) {
 	flags.BoolVar(&c.Compressible, "compressible", false, "fill the state with bytes that compress")
 	flags.IntVar(&c.Files, "files", 0, "save the state in this many files on SIGTERM")
 	flags.BoolVar(&c.CRIU, "criu", false, "count the moves that CRIU makes")
+	flags.BoolVar(&c.Progress, "progress", false, "report how far the work has come")
 	err := flags.Parse(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):

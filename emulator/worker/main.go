@@ -16,7 +16,7 @@ import (
 // Main runs a worker with the arguments from [Config.Args] and returns its exit
 // status. [Parse] reads what it prints.
 func Main(args []string) int {
-	c, err := parseArgs(args, os.Stdout)
+	c, err := parseArgs(ownArgs(args), os.Stdout)
 	if errors.Is(err, flag.ErrHelp) {
 		return 0
 	} else if err != nil {
@@ -61,6 +61,7 @@ type life struct {
 	state  []uint64
 	out    io.Writer
 	began  time.Time
+	told   time.Time     // when it last reported progress
 	before time.Duration // active life of earlier runs
 	files  *stateFiles   // in the files mode
 	log    logWatch      // in the criu mode
@@ -182,6 +183,7 @@ func (l *life) work() error {
 			l.run, l.first, l.stall, previous = l.run+1, now.UnixNano(), 0, now
 		}
 		l.stall, previous = max(l.stall, now.Sub(previous)-nap), now
+		l.tellProgress(now)
 		err = witness.note(now, l.w.Paused())
 		l.w.Safepoint()
 	}

@@ -27,6 +27,7 @@ type host struct {
 
 type process struct {
 	id             scheduler.RunID
+	roster         *scheduler.Roster
 	waits          bool // it is never frozen
 	done           time.Duration
 	since          scheduler.Time
@@ -72,6 +73,7 @@ func (h *host) alter(p *process, change func()) {
 				"%s runs on %s while %s runs on %s", p.id, h.name, rival.id, other.name)
 		}
 	}
+	h.checkAttempts(p)
 	alarm := p.alarm
 	h.after(max(h.work[p.id.Task]-p.done, 0), func() {
 		if p.alarm == alarm {
@@ -89,7 +91,7 @@ func (h *host) end(p *process, exit *scheduler.Exit) {
 }
 
 func (h *host) spawn(order scheduler.Order, done time.Duration) {
-	p := &process{id: order.RunID, waits: order.Spec.OnNodeLoss == scheduler.Wait, done: done, paused: true}
+	p := &process{id: order.RunID, roster: order.Roster, waits: order.Spec.OnNodeLoss == scheduler.Wait, done: done, paused: true}
 	h.processes = append(h.processes, p)
 	h.alter(p, func() { p.paused = false })
 }

@@ -31,12 +31,9 @@ func newWorld(seed uint64) *world {
 	name := []string{"fcfs-fr", "thrifty"}[w.IntN(2)]
 	w.server = &server{
 		world: w, committed: scheduler.NewState(), stale: map[scheduler.NodeID]bool{}, outcomes: map[scheduler.TaskID]*scheduler.Finished{},
-		policy: func() scheduler.Policy {
-			p, err := policy.New(name, policy.Options{Hold: 5 * time.Second})
-			w.require(err == nil, "%v", err)
-			return p
-		},
 	}
+	w.server.usePolicy(name)
+	w.workload = w.submit
 	w.server.committed.OnOrders = func(n *scheduler.Node) { w.server.stale[n.ID] = true }
 	for i, pool := range []scheduler.PoolID{scheduler.Private, "public", "public"} {
 		w.hosts = append(w.hosts, &host{
@@ -45,6 +42,14 @@ func newWorld(seed uint64) *world {
 		})
 	}
 	return w
+}
+
+func (s *server) usePolicy(name string) {
+	s.policy = func() scheduler.Policy {
+		p, err := policy.New(name, policy.Options{Hold: 5 * time.Second})
+		s.require(err == nil, "%v", err)
+		return p
+	}
 }
 
 func pick[T any](w *world, choices ...T) T { return choices[w.IntN(len(choices))] }
@@ -129,7 +134,7 @@ func (w *world) run(faults int) (failure string) {
 	for _, h := range w.hosts {
 		h.startAgent()
 	}
-	w.scatter(tasks, w.submit)
+	w.scatter(tasks, w.workload)
 	w.scatter(80, w.meddle)
 	w.scatter(faults, w.injectFault)
 	w.runUntil(scheduler.Time(storm), func() bool { return false })

@@ -20,8 +20,9 @@ type world struct {
 	serial int
 	trace  func(format string, args ...any)
 
-	server *server
-	hosts  []*host
+	workload func() // submits one task or gang
+	server   *server
+	hosts    []*host
 	// stormy says that faults are still being injected.
 	stormy bool
 	cut    map[[2]scheduler.NodeID]bool // from, to; the server is ""
@@ -145,6 +146,7 @@ func (s *server) step(then func(), events ...scheduler.Event) {
 		for _, record := range records {
 			s.commit(record)
 		}
+		s.checkGangs(records)
 		if then != nil {
 			then()
 		}
