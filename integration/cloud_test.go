@@ -137,10 +137,10 @@ func (c *cluster) leased() (vms int) {
 
 // wanderer submits a movable task that runs until c.write(gate, ""), and then
 // prints the nodes that its directory has been on.
-func (c *cluster) wanderer(gate string, flags ...string) string {
+func (c *cluster) wanderer(gate string) string {
 	c.t.Helper()
 	script := fmt.Sprintf(`echo $DROVER_NODE >>trail; echo on $DROVER_NODE; until [ -e '%s' ]; do sleep 0.1; done; echo trail: $(cat trail)`, c.path(gate))
-	return c.shell(script, append(flags, "--checkpoint", "files")...)
+	return c.shell(script, "--checkpoint", "files")
 }
 
 func (c *cluster) awaitWandererOn(id, node string) {

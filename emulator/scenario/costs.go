@@ -1,9 +1,9 @@
 package scenario
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -62,14 +62,13 @@ func (t costTable) read() (model cost.Model, err error) {
 	rows.Comment = '#'
 	for {
 		row, err := rows.Read()
-		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			return model, fmt.Errorf(`line %d: %w; put the field in quotes, and write each " in it twice`, t.Line+bad.StartLine, bad.Err)
-		}
 		switch {
-		case err != nil && model == cost.Model{}:
+		case errors.Is(err, io.EOF) && model == cost.Model{}:
 			return model, errors.New("nothing in it costs anything; add a row for each factor")
-		case err != nil:
+		case errors.Is(err, io.EOF):
 			return model, nil
+		case err != nil:
+			return model, t.Locate(err)
 		case sheet.IsBlank(row):
 			continue
 		}

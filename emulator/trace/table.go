@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -76,11 +75,10 @@ func (tb *table) readCSV() error {
 	reader.ReuseRecord = true
 	for {
 		cells, err := reader.Read()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
-		}
-		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			return fmt.Errorf(`line %d: %w; put the field in quotes, and write each " in it twice`, tb.Line+bad.StartLine, bad.Err)
+		} else if err != nil {
+			return tb.Locate(err)
 		}
 		line, _ := reader.FieldPos(0)
 		if tb.at = tb.Line + line; tb.isFiller(cells) {

@@ -4,6 +4,8 @@ package sheet
 
 import (
 	"encoding/csv"
+	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"regexp"
@@ -68,6 +70,14 @@ func newReader(text string, separator rune) *csv.Reader {
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
 	return reader
+}
+
+// Locate gives an error of [Header.Rows] its line in the file, and a remedy.
+func (h Header) Locate(err error) error {
+	if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+		return fmt.Errorf(`line %d: %w; put the field in quotes, and write each " in it twice`, h.Line+bad.StartLine, bad.Err)
+	}
+	return err
 }
 
 // Fits reports whether a row has the header's columns, blank ones at the end aside.
