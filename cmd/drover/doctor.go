@@ -126,7 +126,7 @@ func writeFindings(w io.Writer, findings []finding) {
 		}
 		tableRow(w, f.Name, "no", f.Problem)
 		if f.Remedy != "" {
-			tableRow(w, " ", " ", "to get it: "+f.Remedy)
+			tableRow(w, " ", " ", f.Remedy)
 		}
 	}
 }
