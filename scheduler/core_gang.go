@@ -52,25 +52,27 @@ func (c *Core) review(g *Gang) {
 		return
 	}
 	lost := slices.IndexFunc(g.Tasks, (*Task).roomless)
+	why := ""
 	if lost >= 0 && !g.waiting() {
-		c.stopGang(g.Tasks[lost], fmt.Sprintf("its gang lost rank %d: %s", lost, g.Tasks[lost].Why))
+		why = fmt.Sprintf("its gang lost rank %d: %s", lost, g.Tasks[lost].Why)
+		c.stopGang(g.Tasks[lost], why)
 	}
 	if g.assembled && slices.ContainsFunc(g.Tasks, func(t *Task) bool { return t.Move != nil || (t.Run != nil && t.Run.exit == nil) }) {
 		return
 	}
 	c.freeSpares(g)
 	if lost >= 0 {
-		c.rollBack(g, RolledBack)
+		c.rollBack(g, RolledBack, why)
 	} else {
 		c.conclude(g)
 	}
 }
 
 // rollBack sends what is left of a gang back to the queue.
-func (c *Core) rollBack(g *Gang, cause Cause) {
+func (c *Core) rollBack(g *Gang, cause Cause, why string) {
 	for _, t := range g.Tasks {
 		if t.Run != nil {
-			c.emit(&Interrupted{t.Run.ID, cause, g.stop.Why})
+			c.emit(&Interrupted{t.Run.ID, cause, why})
 		}
 	}
 	c.requeue(g.Tasks[0])
@@ -82,7 +84,7 @@ func (c *Core) conclude(g *Gang) {
 	if g.stop != nil {
 		culprit = c.state.tasks[g.stop.Task]
 		if culprit.Run.exit.Limit == "" && culprit.Failures < culprit.Spec.Retries {
-			c.rollBack(g, Retried)
+			c.rollBack(g, Retried, fmt.Sprintf("retry %d of %d: %s", culprit.Failures+1, culprit.Spec.Retries, g.stop.Why))
 			return
 		}
 	}

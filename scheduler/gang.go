@@ -8,7 +8,7 @@ import (
 )
 
 // MaxGangSize bounds a gang, since every member's order lists all the others.
-const MaxGangSize = 4096
+const MaxGangSize = 1024
 
 // Coupling is how much the members of a gang depend on each other once they run.
 type Coupling string
@@ -45,8 +45,8 @@ func (s *Spec) validateGang() error {
 		return fmt.Errorf("%d members of %s each are more than any cluster has; check the units", g.Size, s.Needs)
 	case s.Deadline > 0 || s.NotBefore > 0:
 		return errors.New("a gang cannot be booked; drop its deadline and earliest start")
-	case g.Coupling == Movable && s.Mode == None:
-		return errors.New("a movable gang needs a checkpoint mode; choose live, files or criu")
+	case g.Coupling == Movable && s.Mode != Live && s.Mode != Files:
+		return errors.New("a movable gang needs a checkpoint mode in which a member can find its peers anew; choose live or files")
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ import (
 //	at TIME                                 let time pass; nodes that are not silent renew
 //	node NAME [pool= cores= gpus= life= disk= term= notice= trouble= unfit=] [TASK.EPOCH:STATE[:DETAIL]]...
 //	silent NAME, restart, extend TIME       a node, the server
-//	submit [mode= loss= cores= gpus= after= array= retries= ...]
+//	submit [mode= loss= cores= gpus= after= array= gang= coupling= retries= ...]
 //	cancel ID, move ID NODE, drain NODE, undrain NODE, forget, dead NODE, vm-failed NODE, vm-gone NODE
 //	orders NODE, why ID                     look without changing
 func TestScripts(t *testing.T) {
@@ -226,6 +226,9 @@ func submission(o options) *scheduler.Submit {
 		Command: []string{"work"}, Mode: scheduler.Mode(o["mode"]), OnNodeLoss: scheduler.Recovery(o["loss"]),
 		Needs:   scheduler.Resources{Cores: o.int("cores", 1), GPUs: o.int("gpus", 0)},
 		Retries: o.int("retries", 0), Priority: o.int("priority", 0), TimeLimit: o.duration("time", "0s"),
+	}
+	if size := o.int("gang", 0); size > 0 {
+		spec.Gang = &scheduler.GangSpec{Size: size, Coupling: scheduler.Coupling(o["coupling"])}
 	}
 	spec.SetDefaults()
 	if o["after"] != "" {
