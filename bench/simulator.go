@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,7 +109,7 @@ func endToEnd(trace string, copies int) ([]byte, error) {
 }
 
 // simulationLimit keeps one slow policy from using up the whole run.
-const simulationLimit = 40 * time.Second
+const simulationLimit = time.Minute
 
 // simulateAtScale overloads the nodes slightly, so that a preset rents and moves,
 // and a queue policy, which gets no rented nodes, has a queue that keeps growing.
@@ -128,7 +129,10 @@ func simulateAtScale(r *rig) (lines []line, err error) {
 		smallTime, smallMemory := r.simulateGenerated(tasks/10, 3, flags)
 		largeTime, largeMemory := r.simulateGenerated(tasks, 1, flags)
 		work, beside := fmt.Sprintf("Simulate %d tasks on 10,000 nodes, `%s`", tasks, policy.Name), strconv.Itoa(tasks/10)+" tasks"
-		lines = append(lines, line{work, largeTime, beside, smallTime, atMost(12)}, line{work + ", memory", largeMemory, beside, smallMemory, atMost(12)})
+		lines = append(lines, line{work, largeTime, beside, smallTime, atMost(12)})
+		if !math.IsInf(largeTime.value, 0) {
+			lines = append(lines, line{work + ", memory", largeMemory, beside, smallMemory, atMost(12)})
+		}
 		if policy.Name == "fcfs-fr" {
 			lines = append(lines, line{work, largeTime, "limit", took(2 * time.Second), atMost(1)})
 		}
@@ -139,7 +143,7 @@ func simulateAtScale(r *rig) (lines []line, err error) {
 func (r *rig) simulateGenerated(tasks, runs int, flags []any) (elapsed, memory reading) {
 	scenario := r.path("scale.yaml")
 	text := fmt.Sprintf("{private: 10000, workload: {tasks: [{count: %d, gap: 80ms, runtime: 1m..1h}]}}", tasks)
-	if err := os.WriteFile(scenario, []byte(text), 0o600); err != nil {
+	if err := errors.Join(os.WriteFile(scenario, []byte(text), 0o600), forgetPeakMemory()); err != nil {
 		return reading{err: err}, reading{err: err}
 	}
 	limited := *r
@@ -152,10 +156,17 @@ func (r *rig) simulateGenerated(tasks, runs int, flags []any) (elapsed, memory r
 		d, err := timed(cmd, nil)
 		if err == nil {
 			peak = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
-		} else if limited.ctx.Err() != nil {
-			err = errors.Join(fmt.Errorf("stopped after %v", simulationLimit), err)
 		}
 		return d, err
 	})
+	if elapsed.err != nil && limited.ctx.Err() != nil {
+		elapsed = reading{value: math.Inf(1), text: "over " + took(simulationLimit).text}
+	}
 	return elapsed, size(peak).unless(elapsed.err)
+}
+
+// forgetPeakMemory resets this process's peak, from which that of a child starts.
+func forgetPeakMemory() error {
+	debug.FreeOSMemory()
+	return os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 }

@@ -126,7 +126,7 @@ func (l line) String() string {
 		default:
 			met = "**no**"
 		}
-		if l.beside != "" {
+		if l.beside != "" && !math.IsInf(r, 0) && !math.IsNaN(r) {
 			ratio = digits(r) + "×"
 		}
 	}

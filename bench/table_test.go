@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"log"
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -24,6 +25,7 @@ func TestALineSaysWhetherItsTargetIsMet(t *testing.T) {
 		{line{"w", slow, "p", fast, atMost(1.7)}, "| w | 1.50 s | p | 2.00 ms | 750× | at most 1.7× | **no** |", false},
 		{line{"w", rate(3, time.Second), "p", rate(5, time.Second), atLeast(0.5)}, "| w | 3.00/s | p | 5.00/s | 0.600× | at least 0.5× | yes |", false},
 		{line{"w", slow, "p", fast, noted}, "| w | 1.50 s | p | 2.00 ms | 750× |  |  |", false},
+		{line{"w", reading{value: math.Inf(1), text: "over 1 s"}, "p", fast, atMost(12)}, "| w | over 1 s | p | 2.00 ms |  | at most 12× | **no** |", false},
 		{line{work: "w", ours: count(1), target: none}, "| w | 1 |  |  |  | none | **no** |", false},
 		{line{"w", fast, "p", absent, shorter(2)}, "| w | 2.00 ms | p | missing: criu |  | 2× shorter | not run |", false},
 		{line{"w", broken, "p", slow, atMost(2)}, "| w | failed | p | 1.50 s |  | at most 2× | not run |", true},
