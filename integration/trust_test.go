@@ -279,8 +279,8 @@ func TestAFullDiskOnANodeIsNamedAndLosesNothing(t *testing.T) {
 	c.try("move", id, "--to=full").refused(t, 1, "no space left")
 	c.write("input", "data")
 	waiting := c.shell("cat input", "--input=input")
-	c.awaitOutput("no space left", "why", waiting)
+	c.awaitOutput("full is set-aside: there is no space left", "nodes")
 	free()
-	c.finishCounting(id, "a")
 	c.run("wait", waiting)
+	c.finishCounting(id, "a")
 }

@@ -284,7 +284,7 @@ func runReport(match []string) scheduler.RunReport {
 	case "failed-move":
 		r.FailedMove = scheduler.Epoch(number(value))
 	case "failed-park":
-		r.FailedPark = int(number(value))
+		r.FailedPark, r.FailedKeeper = int(number(value)), scheduler.NodeID(match[6])
 	case "wants-keeper":
 		r.WantsKeeper = true
 	case "failed-keeper":
