@@ -160,6 +160,7 @@ func mutate(root *os.Root, rng *rand.Rand) {
 }
 
 func TestStillPassLeavesExactCopy(t *testing.T) {
+	unmapped := takeSurvey(t.TempDir()) // once, since it reads every process of the host
 	for seed := range uint64(20) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			m, rng := newMirror(t), rand.New(rand.NewPCG(seed, 0))
@@ -175,7 +176,8 @@ func TestStillPassLeavesExactCopy(t *testing.T) {
 				task.Go(churn)
 				m.pass()
 				task.Wait()
-				m.sender.survey = takeSurvey(m.from)
+				unmapped.at = time.Now()
+				m.sender.survey = unmapped
 				m.exactPass()
 				churn()
 				m.exactPass()

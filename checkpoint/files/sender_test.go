@@ -30,6 +30,26 @@ func TestOnlyChangedBlocksFollow(t *testing.T) {
 	}
 }
 
+func TestALargeDirectoryIsListedWhole(t *testing.T) {
+	m := newMirror(t)
+	const count = 2*statsPerCore + 1
+	for i := range count {
+		write(m.from, fmt.Sprint(i), nil)
+	}
+	if got := m.exactPass().Entries; got != count {
+		t.Errorf("sent %d entries of %d", got, count)
+	}
+}
+
+func TestAPipeInPlaceOfADirectoryDoesNotHangTheWalk(t *testing.T) {
+	root := must(os.OpenRoot(t.TempDir()))
+	defer root.Close()
+	check(syscall.Mkfifo(root.Name()+"/was-a-directory", 0o600))
+	if _, err := (entry{root: root, name: "was-a-directory"}).list(); !errors.Is(err, syscall.ENOTDIR) {
+		t.Errorf("list: %v", err)
+	}
+}
+
 func TestSparseFileStaysSparse(t *testing.T) {
 	m := newMirror(t)
 	f := must(os.Create(filepath.Join(m.from, "disk")))

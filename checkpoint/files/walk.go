@@ -1,15 +1,18 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
+	"runtime"
 	"slices"
-	"strings"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // An entry is a file, directory or symbolic link as a walk found it.
@@ -29,7 +32,6 @@ func walk(ctx context.Context, entries []entry, dir entry, keep Filter) ([]entry
 	if err != nil {
 		return entries, dir.unlessChanged(err)
 	}
-	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return strings.Compare(a.Name(), b.Name()) })
 	entries = slices.Grow(entries, len(infos))
 	for _, info := range infos {
 		e := entry{path.Join(dir.path, info.Name()), dir.root, path.Join(dir.name, info.Name()), info}
@@ -50,13 +52,46 @@ func walk(ctx context.Context, entries []entry, dir entry, keep Filter) ([]entry
 	return entries, nil
 }
 
+// statsPerCore is how many entries it takes to pay for another goroutine.
+const statsPerCore = 256
+
+// list returns the entries of a directory by name. Looking at each is most of the
+// pause of a task with many files, so a large directory gets every core.
 func (e entry) list() ([]fs.FileInfo, error) {
-	dir, err := e.root.OpenFile(e.name, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)
+	dir, err := e.root.OpenRoot(e.name + "/.") // or a pipe in its place would hang us
 	if err != nil {
 		return nil, err
 	}
 	defer dir.Close()
-	return dir.Readdir(-1)
+	file, err := dir.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	names, err := file.Readdirnames(-1)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(names)
+
+	infos := make([]fs.FileInfo, len(names))
+	look := func(from, to int) error {
+		for i := from; i < to; i++ {
+			info, err := dir.Lstat(names[i])
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			infos[i] = info
+		}
+		return nil
+	}
+	var helpers errgroup.Group
+	parts := max(1, min(len(names)/statsPerCore, runtime.GOMAXPROCS(0)))
+	for part := 1; part < parts; part++ {
+		helpers.Go(func() error { return look(part*len(names)/parts, (part+1)*len(names)/parts) })
+	}
+	err = cmp.Or(look(0, len(names)/parts), helpers.Wait())
+	return slices.DeleteFunc(infos, func(info fs.FileInfo) bool { return info == nil }), err
 }
 
 // unlessChanged drops an error that is explained by e having changed since it
