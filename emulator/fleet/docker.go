@@ -163,7 +163,7 @@ func (c *containers) launch(ctx context.Context, name, dir string) (*shell, erro
 		defer close(ended)
 		select {
 		case <-removed.Result:
-		case <-removed.Error:
+		case <-removed.Error: //nolint:errcheck // the engine is gone, and close reports that
 		}
 	}()
 	s := &shell{disk: containerDisk, user: c.user, ended: ended, kill: func() {
