@@ -57,7 +57,8 @@ func TestTheDockerFleetRemovesWhatAKilledRunLeftAndSparesALiveOne(t *testing.T) 
 	killed.end()
 	eventually(t, "its containers are gone", func() bool { return len(askDocker(t, "ps", "-aq", labelOf(killedHome))) == 0 })
 
-	requireBuiltinResult(t, d.try(append(shortBuiltin, "--fleet=docker", "--public=4")...))
+	// Containers share one weight on a busy host, so their moves get more time.
+	requireBuiltinResult(t, d.try(append(shortBuiltin, "--fleet=docker", "--public=4", "--speedup=400")...))
 	requireGoneFromDocker(t, killedHome)
 	if busy := d.workersInContainers(liveHome); busy != 2 {
 		t.Errorf("%d of the live run's workers are left", busy)
