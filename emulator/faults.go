@@ -81,8 +81,9 @@ func (r *replay) witnessed() (stints []check.Stint, err error) {
 }
 
 // inOutage reports whether a fault accounts for the failure of a call that began at some time.
+// Servers may need a while after one to elect a leader.
 func (r *replay) inOutage(ctx context.Context, began time.Time) bool {
-	return ctx.Err() == nil && r.faults.CalmSince().After(began)
+	return ctx.Err() == nil && r.faults.CalmSince().Add(patience).After(began)
 }
 
 // submitOnce adds a task exactly once, also where a server dies before it answers.

@@ -13,8 +13,11 @@ import (
 	"github.com/drover-sched/drover/scheduler"
 )
 
-// leaderPatience is how long a server gets to say that it leads.
-const leaderPatience = time.Second
+// How long a server gets to say that it leads, and to be elected first.
+const (
+	leaderPatience   = time.Second
+	electionPatience = 15 * time.Second
+)
 
 var errNoVictim = errors.New("there was nothing for it to strike")
 
@@ -67,7 +70,7 @@ func (in *Injector) aim(ctx context.Context, s scenario.Strike, c cast) ([]*blow
 	network := s.Kind == scenario.Partition || s.Kind == scenario.SlowLink
 	switch {
 	case s.Kind == scenario.KillServer || s.Node == scenario.Server:
-		server, err := in.leader(ctx)
+		server, err := in.leader(ctx, s)
 		if err != nil {
 			return nil, err
 		}
@@ -120,19 +123,38 @@ func (in *Injector) choose(s scenario.Strike, c cast) []victim {
 	return slices.Concat(victims[first:], victims[:first])[:count]
 }
 
-// leader finds the server that leads. There is none while too many are struck.
-func (in *Injector) leader(ctx context.Context) (Server, error) {
-	ctx, cancel := context.WithTimeout(ctx, leaderPatience)
+// leader finds the server that leads. A strike that is one of many passes if there
+// is none at once, and a scripted one waits out an election.
+func (in *Injector) leader(ctx context.Context, s scenario.Strike) (Server, error) {
+	patience := electionPatience
+	if s.Every > 0 || s.Trace != "" {
+		patience = leaderPatience
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	in.mu.Lock()
 	up := slices.DeleteFunc(slices.Clone(in.Servers), func(s Server) bool { return in.out[s.Name] })
 	in.mu.Unlock()
-	for _, server := range up {
-		if len(in.Servers) == 1 || server.Leads(ctx) {
-			return server, nil
-		}
+	if 2*len(up) <= len(in.Servers) {
+		return Server{}, errors.New("too few servers were up")
 	}
-	return Server{}, errors.New("no server was leading")
+	leaders := make(chan Server, len(up))
+	for _, server := range up {
+		go func() {
+			for len(in.Servers) > 1 && !server.Leads(ctx) {
+				if !rest(ctx, leaderPatience/10) {
+					return
+				}
+			}
+			leaders <- server
+		}()
+	}
+	select {
+	case server := <-leaders:
+		return server, nil
+	case <-ctx.Done():
+		return Server{}, errors.New("no server was leading")
+	}
 }
 
 // peer returns the far side of a fault of the network, and its name.
