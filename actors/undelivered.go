@@ -19,7 +19,7 @@ type undelivered struct{ error }
 // deliverResults sets aside a directory that no attempt could ever deliver, so that
 // the task ends and nothing is lost.
 func (h *host) deliverResults(ctx context.Context, order scheduler.Order, dir string) error {
-	aside, err := filepath.Abs(filepath.Join(h.Dir, "undelivered", order.RunID.String()))
+	aside, err := filepath.Abs(filepath.Join(h.Dir, "undelivered", order.String()))
 	if err != nil {
 		return err
 	}

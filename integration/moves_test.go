@@ -115,23 +115,23 @@ func TestTERMToAnAgentSavesItsTasksFirst(t *testing.T) {
 	c.finishCounting(id, "a", "b")
 }
 
-// checkpointedElsewhere starts the counter on a, and returns once the node keeper has two of its checkpoints.
-func checkpointedElsewhere(t *testing.T) (c *cluster, a, keeper *daemon, task api.Task) {
+// checkpointedElsewhere starts the counter on a, which is lost once the node keeper has two of its checkpoints.
+func checkpointedElsewhere(t *testing.T) (c *cluster, keeper *daemon, task api.Task) {
 	c = newCluster(t, shortLease)
 	keeper = c.addAgent("keeper")
-	a = c.addAgent("a", "--label=fit=yes")
+	a := c.addAgent("a", "--label=fit=yes")
 	id := c.count("--every=500ms", "--label=fit=yes")
 	c.await(id, "has two checkpoints", func(task api.Task) bool {
 		return len(task.Checkpoints) == 2 && task.Checkpoints[1].Keeper == "keeper"
 	})
 	a.powerOff()
 	c.awaitNode("a", "down")
-	return c, a, keeper, c.status(id)
+	return c, keeper, c.status(id)
 }
 
 func TestATaskResumesFromItsCheckpointWhenItsNodeIsLost(t *testing.T) {
 	t.Parallel()
-	c, _, keeper, task := checkpointedElsewhere(t)
+	c, keeper, task := checkpointedElsewhere(t)
 	id := fmt.Sprint(task.ID)
 	keeper.kill()
 	c.awaitNode("keeper", "down")
@@ -146,7 +146,7 @@ func TestATaskResumesFromItsCheckpointWhenItsNodeIsLost(t *testing.T) {
 
 func TestADamagedCheckpointFallsBackToTheOneBefore(t *testing.T) {
 	t.Parallel()
-	c, _, keeper, task := checkpointedElsewhere(t)
+	c, keeper, task := checkpointedElsewhere(t)
 	newest := task.Checkpoints[0].ID
 	must(t, os.Truncate(filepath.Join(keeper.dir, "store", fmt.Sprint(task.ID), fmt.Sprintf("%d-%d.gen", newest.Epoch, newest.Number)), 40))
 	b := c.addAgent("b", "--label=fit=yes")
