@@ -53,6 +53,7 @@ func readPrograms(ctx context.Context, tasks []scenario.Task) (programs, error) 
 func (p *program) specFor(plain *scheduler.Spec) *scheduler.Spec {
 	spec := p.spec
 	spec.Name, spec.OnNodeLoss, spec.Every = plain.Name, plain.OnNodeLoss, cmp.Or(spec.Every, plain.Every)
+	spec.After, spec.Transfers, spec.Reward = plain.After, plain.Transfers, cmp.Or(spec.Reward, plain.Reward)
 	return &spec
 }
 

@@ -26,9 +26,9 @@ func rewardRate(r *Run) float64 {
 		return 0
 	}
 	earned, server := 0.0, pool.VMs().Host.Capacity
-	for _, t := range r.Account.Tasks() {
+	for i, t := range r.Account.Tasks() {
 		if t.Start != account.Never && t.Outcome == string(scheduler.Succeeded) {
-			earned += policy.Reward(tasks[t.ID-1].Spec(1), server) * max(min(t.Finish, until)-t.Start, 0)
+			earned += policy.Reward(tasks[i].Spec(1), server) * max(min(t.Finish, until)-t.Start, 0)
 		}
 	}
 	return earned / (until - from) / float64(pool.Min)

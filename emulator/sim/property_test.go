@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"reflect"
@@ -46,6 +47,11 @@ func drawPool(t *rapid.T, name scheduler.PoolID, owned bool) config.Pool {
 	return pool
 }
 
+func factors(text string) (r scenario.Range[scenario.Factor]) {
+	_ = r.Set(text) // the empty text gives none
+	return r
+}
+
 // drawScenario keeps most times to whole minutes, so that much happens at one instant.
 func drawScenario(t *rapid.T) scenario.Scenario {
 	s := scenario.Default()
@@ -56,6 +62,7 @@ func drawScenario(t *rapid.T) scenario.Scenario {
 			s.Pools = append(s.Pools, drawPool(t, name, name == "old"))
 		}
 	}
+	special := oneOf(t, "special", "", "workflow", "gang")
 	for range rapid.IntRange(1, 8).Draw(t, "groups") {
 		shortest := secondsOf(t, "runtime", 1, 60, 600, 3600)
 		s.Workload.Tasks = append(s.Workload.Tasks, scenario.Group{
@@ -65,9 +72,23 @@ func drawScenario(t *rapid.T) scenario.Scenario {
 			Memory:  scenario.Exactly(oneOf[units.Size](t, "needs", 0, 0, 3<<30, 20<<30)), GPUs: oneOf(t, "needs gpus", 0, 0, 0, 1),
 			Priority: oneOf(t, "priority", 0, 0, 1), Pinned: oneOf(t, "pinned", false, false, true),
 		})
+		g := &s.Workload.Tasks[len(s.Workload.Tasks)-1]
+		g.EstimateFactor = oneOf(t, "estimate", factors(""), factors("1"), factors("0.2..5"))
+		switch oneOf(t, "kind", "", special) {
+		case "workflow":
+			g.Gap, g.Edges, g.Transfer = 0, 0.3, scenario.Exactly(secondsOf(t, "transfer", 0, 60))
+		case "gang":
+			g.Count, g.Cores, g.Gang = min(g.Count, 3), scenario.Exactly[scenario.Count](1), scenario.Range[scenario.Count]{Low: 1, High: 5}
+		}
+	}
+	if rapid.Bool().Draw(t, "unlike") {
+		s.Speeds = scenario.Speeds{scheduler.Private: {factors("uniform 0.5..2")}}
 	}
 	return s
 }
+
+// quick has the parameters that keep a search short.
+var quick = map[string]string{"ga": ":population=8:generations=4"}
 
 func TestEveryPolicyOnRandomClusters(t *testing.T) {
 	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == seed.DefValue {
@@ -82,7 +103,7 @@ func TestEveryPolicyOnRandomClusters(t *testing.T) {
 	for _, entry := range policy.List() {
 		t.Run(entry.Name, rapid.MakeCheck(func(rt *rapid.T) {
 			s := drawScenario(rt)
-			s.Policy = entry.Name
+			s.Policy = entry.Name + quick[entry.Name]
 			e, model := resolve(t, s), models[rapid.IntRange(0, len(models)-1).Draw(rt, "model")]
 			var history []scheduler.Record
 			result, err := sim.Run(t.Context(), e, model, func(r scheduler.Record) { history = append(history, r) })
@@ -100,18 +121,26 @@ func TestEveryPolicyOnRandomClusters(t *testing.T) {
 }
 
 func checkRun(e scenario.Experiment, result sim.Result, rows *account.Account) error {
-	counted := result.Completed
+	counted, stuck := result.Completed, 0
 	for reason, count := range result.Unplaceable {
-		if !strings.Contains(reason, "no node can run it") && !strings.Contains(reason, "no pool that it may use") && !strings.Contains(reason, "spending cap") {
+		if strings.HasSuffix(reason, "to succeed") {
+			stuck += count
+		} else if !strings.Contains(reason, "no node can run it") && !strings.Contains(reason, "no pool that it may use") && !strings.Contains(reason, "spending cap") {
 			return fmt.Errorf("%d tasks were left, since %s", count, reason)
 		}
 		counted += count
 	}
-	for _, count := range result.Rejected {
+	if stuck > 0 && stuck == counted-result.Completed {
+		return fmt.Errorf("%d tasks wait for others, though none is left", stuck)
+	}
+	for reason, count := range result.Rejected {
+		if reason == "" {
+			return fmt.Errorf("%d tasks were rejected without a reason", count)
+		}
 		counted += count
 	}
-	if counted != len(e.Tasks) {
-		return fmt.Errorf("%d of %d tasks are accounted for", counted, len(e.Tasks))
+	if counted != result.Tasks || counted < len(e.Tasks) {
+		return fmt.Errorf("%d of %d tasks are accounted for", counted, result.Tasks)
 	}
 	pools, spent := map[scheduler.PoolID]config.Pool{}, map[scheduler.PoolID]float64{}
 	for _, pool := range e.Pools {
@@ -123,12 +152,16 @@ func checkRun(e scenario.Experiment, result sim.Result, rows *account.Account) e
 			return fmt.Errorf("%s spent %g of a cap of %g", lease.Pool, spent[lease.Pool], limit)
 		}
 	}
+	speeds := map[scheduler.NodeID]float64{}
+	for _, node := range rows.Nodes() {
+		speeds[node.ID] = node.Speed
+	}
 	runs, worked := rows.Runs(), map[scheduler.TaskID]float64{}
 	for _, run := range runs {
 		if run.End == account.Unfinished {
 			return fmt.Errorf("the run %s never ended", run.RunID)
 		}
-		worked[run.Task] += (run.Until - run.From) * pools[run.Pool].Speed
+		worked[run.Task] += (run.Until - run.From) * cmp.Or(speeds[run.Place.Lead()], pools[run.Pool].Speed)
 		for _, share := range run.Place {
 			if used := usedAt(runs, share.Node, run.From); !pools[run.Pool].VMs().Host.Capacity.Covers(used) {
 				return fmt.Errorf("%s holds %s at %g s", share.Node, used, run.From)

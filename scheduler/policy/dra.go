@@ -178,10 +178,16 @@ func (p *rewards) typeOf(spec *scheduler.Spec, now scheduler.Time) *jobType {
 	return kind
 }
 
+const whyAccepted = "it had been accepted before, and a node had room"
+
 func (p *rewards) admit(r *scheduler.Round, t *scheduler.Task) {
 	kind := p.typeOf(t.Spec, r.Now())
-	if kind == nil {
-		r.Reject(t, "the policy packs hosts of "+p.server.String()+", and it needs more")
+	if kind == nil || t.Width() > 1 {
+		if wasAccepted(t) {
+			r.Start(t, r.FitHome(t), whyAccepted)
+		} else {
+			r.Reject(t, "the policy takes single tasks that fit the commonest own host; that has "+p.server.String())
+		}
 		return
 	}
 	if p.dynamic {
@@ -196,7 +202,7 @@ func (p *rewards) admit(r *scheduler.Round, t *scheduler.Task) {
 		kind.offered--
 	case !wasAccepted(t):
 		r.Reject(t, "no slot was free for its type, and the policy keeps no queue")
-	case r.Start(t, r.FitHome(t), "it had been accepted before, and a node had room"):
+	case r.Start(t, r.FitHome(t), whyAccepted):
 		p.recount(t.ID, t, &p.unknown, r.Now())
 		kind.offered--
 	}

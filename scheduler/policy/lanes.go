@@ -121,7 +121,7 @@ func (l *lanes) remove(id scheduler.TaskID) {
 }
 
 func canHold(n *scheduler.Node, t *scheduler.Task) bool {
-	return n.Capacity.Covers(t.Spec.Needs) && t.Spec.Allows(n.Pool.ID) && n.Suits(t)
+	return t.Width() == 1 && n.Capacity.Covers(t.Spec.Needs) && t.Spec.Allows(n.Pool.ID) && n.Suits(t)
 }
 
 func (l *lanes) couldHold(t *scheduler.Task) bool {
@@ -134,7 +134,7 @@ func (l *lanes) startSome(r *scheduler.Round) (more bool) {
 	if head == nil {
 		return false
 	}
-	// One that spans hosts or must rent has no lane, and nothing overtakes it.
+	// A gang, or a task that spans hosts or must rent, has no lane, and nothing overtakes it.
 	if l.planned[head.ID] == nil && !l.couldHold(head) {
 		more = startAnywhere(r, head)
 		l.unplanned = l.unplanned || more // its children can now be planned

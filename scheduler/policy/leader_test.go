@@ -86,6 +86,8 @@ func (l *restlessLab) meddle() {
 		}
 		if l.IntN(8) == 0 {
 			submit.Array = &scheduler.ArraySpec{Members: make([]scheduler.Member, 3)}
+		} else if l.IntN(8) == 0 && !submit.Spec.Span {
+			submit.Spec.Gang = &scheduler.GangSpec{Size: 2, Coupling: scheduler.Loose}
 		}
 		l.step(submit)
 	}
