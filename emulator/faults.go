@@ -96,6 +96,11 @@ func (r *replay) submitOnce(ctx context.Context, submission api.Submission) (sch
 			id, err = r.cluster.Submit(ctx, submission)
 		}
 		lost := errors.Is(err, client.ErrUncertain)
+		if err != nil && !lost { // a task that the policy has rejected has an id all the same
+			if rejected, _ := r.newestUnknown(ctx, true); rejected != 0 {
+				return rejected, nil
+			}
+		}
 		if uncertain = uncertain || lost; err == nil || (!lost && !r.inOutage(ctx, began)) {
 			return id, err
 		}
