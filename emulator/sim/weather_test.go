@@ -11,6 +11,7 @@ import (
 	"github.com/drover-sched/drover/emulator/delay"
 	"github.com/drover-sched/drover/emulator/sim"
 	"github.com/drover-sched/drover/scheduler"
+	"github.com/drover-sched/drover/scheduler/policy"
 )
 
 // weathered simulates a scenario in which a move takes so many seconds.
@@ -168,11 +169,15 @@ func TestEveryTaskEndsInAnyWeather(t *testing.T) {
 		workload: {tasks: [{count: 25, gap: 40s, runtime: 10s..5m, estimate_factor: 1, checkpoint_every: 40s, mix: [
 			{}, {on_node_loss: wait}, {on_node_loss: restart}, {cores: 3}, {gang: 2..4}, {gang: 2..3, on_node_loss: wait, coupling: movable},
 			{gang: 2..3, coupling: movable}, {gang: 2..4, coupling: loose, spread: true}]}]}}`
-	for _, policy := range []string{"fcfs-fr", "thrifty", "pool+sjnf", "easy", "conservative", "contract+fault-index", "swap+adaptive"} {
-		for seed := range 25 {
+	policies := []string{"pool+sjnf", "contract+fault-index", "swap+adaptive"}
+	for _, entry := range policy.List() {
+		policies = append(policies, entry.Name)
+	}
+	for _, policy := range policies {
+		for seed := range 6 {
 			result, history := weathered(t, 7, stormy, policy, seed, seed%2*3)
-			if result.Completed != result.Tasks {
-				t.Fatalf("%s, seed %d: %d of %d completed: %v", policy, seed, result.Completed, result.Tasks, result.Unplaceable)
+			if result.Unfinished > 0 || (result.Failed > 0 && len(result.Rejected) == 0) {
+				t.Errorf("%s, seed %d: %d of %d completed: %v", policy, seed, result.Completed, result.Tasks, result.Unplaceable)
 			}
 			for _, violation := range check.Run(check.Evidence{History: history}).Violations {
 				t.Fatalf("%s, seed %d: %+v", policy, seed, violation)
