@@ -51,6 +51,9 @@ func Prepare(ctx context.Context, e scenario.Experiment) (*Emulation, error) {
 	if len(e.Failures)+len(e.Slowdowns) > 0 {
 		return nil, errors.New("failures and slowdowns are for the simulator; to hurt real agents, write faults")
 	}
+	if len(e.Peers) > 0 {
+		return nil, errors.New("the emulator runs one cluster; use `drover simulate` for a scenario with peers")
+	}
 	e.Tasks, e.Notes = slices.Clone(e.Tasks), slices.Clone(e.Notes)
 	var largest int64
 	for i := range e.Tasks {

@@ -46,6 +46,7 @@ var Metrics = []Metric{
 	{Name: "replans", Summary: "times that a delay made the policy plan again", Detailed: true, Of: replans},
 
 	{Name: "completed_pct", Summary: "share of the tasks that succeeded", Of: func(r *Run) float64 { return r.percent(r.Completed) }},
+	{Name: "hops", Summary: "times that a task was forwarded, on average", Of: func(r *Run) float64 { return float64(r.Forwards) / float64(r.Tasks) }},
 	{Name: "overrun_pct", Summary: "share of the booked tasks that ran for longer than their booking", Detailed: true, Of: overrunShare},
 	{Name: "rejected_pct", Summary: "share of the tasks that a policy turned away", Of: func(r *Run) float64 { return r.percent(total(r.Rejected)) }},
 

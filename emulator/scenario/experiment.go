@@ -37,6 +37,7 @@ type Experiment struct {
 	Pools []config.Pool
 	// Speeds is as the scenario has it; see [Experiment.Hosts].
 	Speeds Speeds
+	Peers  Peers
 
 	// Lease is in real time.
 	Lease   time.Duration
@@ -67,7 +68,7 @@ func (s Scenario) Resolve() (Experiment, error) {
 		return Experiment{}, err
 	}
 	e.Pools, e.Speeds, e.Weather = s.pools(), s.Speeds, s.Weather
-	e.Image = s.Image
+	e.Image, e.Peers = s.Image, s.Peers
 	e.offerCRIU()
 	e.fitTasksToPools(len(s.Pools) > 0)
 	switch {
@@ -80,7 +81,7 @@ func (s Scenario) Resolve() (Experiment, error) {
 	if err := e.loadTrial(s); err != nil {
 		return Experiment{}, err
 	}
-	return e, cmp.Or(e.Weather.validate(e.Pools), e.validateGangs())
+	return e, cmp.Or(e.Weather.validate(e.Pools), e.validateGangs(), e.validatePeers())
 }
 
 func (s Scenario) validate() error {

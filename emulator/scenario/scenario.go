@@ -30,6 +30,8 @@ type Scenario struct {
 	// Pools describes the nodes. An owned pool has Min of them. The pools "private"
 	// and, if no other is rented, "public" are there even if left out.
 	Pools []config.Pool `yaml:"pools"`
+	// Peers makes several such clusters, in the simulator.
+	Peers Peers `yaml:"peers"`
 	// Speeds overrides the one speed of an owned pool.
 	Speeds Speeds `yaml:"speeds"`
 	// Link is the rate of the network that moves cross; 0 sets no limit.
@@ -102,6 +104,8 @@ type Group struct {
 	Reward   float64            `yaml:"reward"`
 	Labels   map[string]string  `yaml:"labels"`
 	Pools    []scheduler.PoolID `yaml:"pools"`
+	// Cluster is where its tasks arrive, if there are peers.
+	Cluster string `yaml:"cluster"`
 	// Pinned tasks take no checkpoints, and so never move.
 	Pinned bool `yaml:"pinned"`
 	// ReportsProgress has simulated tasks say how far they have come.

@@ -45,6 +45,7 @@ type Profile struct {
 	Priority            int
 	Labels              map[string]string
 	Pools               []scheduler.PoolID
+	Cluster             string
 	Reward              float64
 	ReportsProgress     bool
 	Recovery
@@ -212,7 +213,7 @@ func (g Group) generate(tasks []Task, common Footprint, random *rand.Rand) []Tas
 func (g *Group) profile(common Footprint) *Profile {
 	return &Profile{
 		HotBytes: int64(cmp.Or(g.Hot, common.Hot)), DirtyRate: int64(cmp.Or(g.DirtyRate, common.DirtyRate)),
-		Mode: g.mode(), Script: g.Script, Priority: g.Priority, Labels: g.Labels, Pools: g.Pools, Recovery: g.Recovery, Reward: g.Reward,
+		Mode: g.mode(), Script: g.Script, Priority: g.Priority, Labels: g.Labels, Pools: g.Pools, Cluster: g.Cluster, Recovery: g.Recovery, Reward: g.Reward,
 		ReportsProgress: g.ReportsProgress,
 	}
 }

@@ -33,6 +33,8 @@ type Result struct {
 	Unplaceable map[string]int `json:"unplaceable"`
 	// Rejected counts by reason the tasks that a policy turned away, and those that depended on them.
 	Rejected map[string]int `json:"rejected,omitempty"`
+	// Forwards counts the handovers between peer clusters.
+	Forwards int `json:"forwards,omitempty"`
 	// Unmodelled counts by kind the faults that only the emulator can inject.
 	Unmodelled map[string]int    `json:"unmodelled_faults,omitempty"`
 	Delays     delay.Description `json:"delays"`
@@ -46,31 +48,49 @@ const horizon = 150 * 365 * 24 * time.Hour
 
 // Run simulates an experiment. If record is not nil, it is given the whole history.
 func Run(ctx context.Context, e scenario.Experiment, delays *delay.Model, record func(scheduler.Record)) (Result, error) {
-	s := &simulation{
-		Experiment: e, model: delays, delays: delays.Sampler(e.Seed), record: record,
-		ledger: newLedger(account.New(e.SummaryOptions())), jobs: make([]*job, 0, len(e.Tasks)),
+	if len(e.Peers) > 0 {
+		if record != nil {
+			return Result{}, errors.New("peer clusters have no one history, which --out and this metric need; leave that out")
+		}
+		return runPeers(ctx, e, delays)
 	}
-	defer s.ledger.close()
-	rules, err := policy.New(e.Policy, policy.Options{Hold: e.Hold, Costs: e.Costs, Forecast: s.forecast, Seed: e.Seed, ReadFile: yamlfile.Text})
+	s, err := newSimulation(e, e.SummaryOptions(), delays, record)
 	if err != nil {
 		return Result{}, err
 	}
-	s.core = scheduler.NewCore(scheduler.NewState(), rules)
-	s.buildCluster()
-	if s.gatherWeather(rules.Measure); s.weather != nil {
-		defer s.weather.stopPull()
-	}
+	defer s.close()
 	for steps := 0; ; steps++ {
 		if steps%1024 == 0 && ctx.Err() != nil {
 			return Result{}, ctx.Err()
 		}
 		s.step()
-		if !s.advance() {
+		next, pending := s.next()
+		if !pending {
 			return s.result(), nil
 		}
-		if s.now > scheduler.Time(horizon) {
+		if next > scheduler.Time(horizon) {
 			return Result{}, ErrEndless
 		}
+		s.advance(next)
+	}
+}
+
+func newSimulation(e scenario.Experiment, options account.Options, delays *delay.Model, record func(scheduler.Record)) (*simulation, error) {
+	s := &simulation{Experiment: e, model: delays, delays: delays.Sampler(e.Seed), record: record, jobs: make([]*job, 0, len(e.Tasks))}
+	rules, err := policy.New(e.Policy, policy.Options{Hold: e.Hold, Costs: e.Costs, Forecast: s.forecast, Seed: e.Seed, ReadFile: yamlfile.Text})
+	if err != nil {
+		return nil, err
+	}
+	s.core, s.ledger = scheduler.NewCore(scheduler.NewState(), rules), newLedger(account.New(options))
+	s.buildCluster()
+	s.gatherWeather(rules.Measure)
+	return s, nil
+}
+
+func (s *simulation) close() {
+	s.ledger.close()
+	if s.weather != nil {
+		s.weather.stopPull()
 	}
 }
 
@@ -124,9 +144,8 @@ func (s *simulation) step() {
 	}
 }
 
-// advance moves the clock to the next instant at which something happens, and
-// gathers its events. It returns false if there is none.
-func (s *simulation) advance() bool {
+// next returns the next instant at which something happens, if there is one.
+func (s *simulation) next() (scheduler.Time, bool) {
 	next, pending := s.timers.next()
 	if s.submitted < len(s.Tasks) {
 		if arrival := scheduler.Time(s.Tasks[s.submitted].Submit); !pending || arrival < next {
@@ -142,10 +161,12 @@ func (s *simulation) advance() bool {
 	if wake := s.core.Wake(); wake != 0 && ((pending && wake < next) || (!pending && wake.Sub(s.lastChange) <= s.patience)) {
 		next, pending = wake, true
 	}
-	if !pending {
-		return false
-	}
-	s.now = next
+	return next, pending
+}
+
+// advance moves the clock, and gathers the events of that instant.
+func (s *simulation) advance(to scheduler.Time) {
+	s.now = to
 	s.timers.advance(s.now, s.fire)
 	if s.weather != nil {
 		s.weather.agenda.advance(s.now, func(t *timer) { t.do() })
@@ -154,7 +175,6 @@ func (s *simulation) advance() bool {
 		s.submit()
 	}
 	s.forget()
-	return true
 }
 
 // forget keeps the core's memory from growing with the trace.
