@@ -66,7 +66,8 @@ type host struct {
 	wire    *wire.System
 
 	roster      atomic.Pointer[[]api.Server]
-	leaseEnds   atomic.Int64 // on the agent's clock
+	runnable    atomic.Pointer[float64] // the load average
+	leaseEnds   atomic.Int64            // on the agent's clock
 	leaseLength atomic.Int64
 	admitted    chan ordersMessage // gets the first orders
 	// keeperAddresses follows the orders, since a keeper that a restore waits for may return on another port.
@@ -172,7 +173,7 @@ func (h *host) run(ctx context.Context, at endpoint, actor mailbox) error {
 
 	for ctx.Err() == nil {
 		if load, err := h.agent.Load(); err == nil {
-			members.SetLoad(load.Runnable)
+			h.runnable.Store(&load.Runnable)
 		}
 		sleep(ctx, surveyEvery)
 		_ = h.askServers(ctx) // the list that it has serves until one answers

@@ -20,6 +20,8 @@ const (
 type reportMessage struct {
 	scheduler.Report
 	ReplyTo string `json:"reply_to"`
+	// LoadAverage is for display. It goes here and not by gossip, which would tell every node.
+	LoadAverage *float64 `json:"load_average,omitempty"`
 }
 
 // ordersMessage goes from the scheduler to a node.

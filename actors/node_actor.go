@@ -226,6 +226,6 @@ func (a *nodeActor) report(report scheduler.Report) {
 	a.leader = ""
 	for _, server := range servers {
 		// The machine repeats a report that is not answered.
-		_ = a.wire.Send(server, schedulerName, reportMessage{report, a.wire.Address()})
+		_ = a.wire.Send(server, schedulerName, reportMessage{report, a.wire.Address(), a.runnable.Load()})
 	}
 }

@@ -85,7 +85,7 @@ func TestLeaderWithoutAQuorumRenewsNoLease(t *testing.T) {
 			Host: scheduler.Host{Capacity: scheduler.Resources{Cores: 1}, Speed: 1},
 		}
 		for _, server := range servers {
-			_ = node.Send(server.Actors, schedulerName, reportMessage{report, node.Address()})
+			_ = node.Send(server.Actors, schedulerName, reportMessage{Report: report, ReplyTo: node.Address()})
 		}
 		for silence := time.After(100 * time.Millisecond); ; {
 			select {

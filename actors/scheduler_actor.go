@@ -167,6 +167,9 @@ func (a *schedulerActor) hear(msg reportMessage) {
 			a.add(&scheduler.DefinePool{PoolSpec: spec})
 		}
 	}
+	if msg.LoadAverage != nil {
+		a.loads.Store(msg.Node, *msg.LoadAverage)
+	}
 	event := &scheduler.Heard{Report: &msg.Report}
 	a.add(event)
 	a.next.reports = append(a.next.reports, heard{event, msg.ReplyTo})
@@ -223,6 +226,9 @@ func (a *schedulerActor) write(b *batch, records []scheduler.Record) {
 	waits = append(waits, b.term.Confirm())
 	for _, record := range records {
 		b.vms = b.vms || concernsVMs(record.Change)
+		if released, ok := record.Change.(*scheduler.VMReleased); ok {
+			a.loads.Delete(released.Node)
+		}
 		logRecord(a.Logger, record)
 	}
 

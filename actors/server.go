@@ -67,6 +67,7 @@ type server struct {
 	scheduler mailbox
 	routes    *api.Routes
 
+	loads    sync.Map // each node's latest load average
 	leading  atomic.Pointer[journal.Term]
 	ready    chan struct{}
 	announce func() // closes ready, once

@@ -64,10 +64,8 @@ func (s *server) noteServer(ctx context.Context, other api.Server, failure error
 }
 
 func (s *server) Load(node scheduler.NodeID) (float64, bool) {
-	for _, member := range s.members.Members() {
-		if member.Name == string(node) {
-			return member.Load, true
-		}
+	if load, known := s.loads.Load(node); known {
+		return load.(float64), true
 	}
 	return 0, false
 }

@@ -20,7 +20,7 @@ type Node struct {
 	Why   string `json:"why,omitempty"`
 	scheduler.Host
 	Free scheduler.Resources `json:"free"`
-	// Load is the host's load average, if gossip has told it.
+	// Load is the host's load average, if its agent has told it.
 	Load    *float64 `json:"load,omitempty"`
 	Address string   `json:"address,omitempty"`
 	// Leased says that drover asked for this VM.

@@ -11,10 +11,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"math"
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/memberlist"
@@ -53,8 +51,6 @@ type Config struct {
 type Member struct {
 	Name, Boot string
 	Alive      bool
-	// Load is the figure that it last gave SetLoad.
-	Load float64
 }
 
 // Gossip is this process's membership. It is safe for concurrent use.
@@ -64,7 +60,6 @@ type Gossip struct {
 	pace    pace
 	logger  *slog.Logger
 	view    *view
-	load    atomic.Uint64 // the bits of a float64
 
 	list    *memberlist.Memberlist
 	started chan struct{} // closed once list is set
@@ -102,7 +97,6 @@ func Start(config Config) (*Gossip, error) {
 		_ = g.list.Leave(g.pace.farewell()) // if nobody hears it, probes will tell
 		_ = g.list.Shutdown()               // always nil
 	})
-	go g.spreadLoad()
 	if config.Seeds != nil {
 		go g.keepJoined(config.Seeds)
 	}
@@ -147,21 +141,6 @@ func (g *Gossip) Address() string { return g.address }
 
 // Members lists the members that seem alive, by name. OnChange may call it.
 func (g *Gossip) Members() []Member { return g.view.members() }
-
-// SetLoad sets this member's load figure. It never blocks: the latest figure
-// goes out within a few probe intervals.
-func (g *Gossip) SetLoad(load float64) { g.load.Store(math.Float64bits(load)) }
-
-// spreadLoad limits the rate of updates, each of which goes to every member.
-func (g *Gossip) spreadLoad() {
-	var spread uint64
-	for g.sleep(g.pace.loadInterval()) {
-		if load := g.load.Load(); load != spread {
-			spread = load
-			_ = g.list.UpdateNode(time.Nanosecond) // the broadcast goes on after the timeout
-		}
-	}
-}
 
 // sleep reports whether the member is still open after the pause.
 func (g *Gossip) sleep(pause time.Duration) bool {

@@ -130,14 +130,6 @@ func TestADeathIsReportedOnce(t *testing.T) {
 	})
 }
 
-func TestLoadSpreads(t *testing.T) {
-	simulate(t, func(_ *testing.T, c *cluster) {
-		c.members[3].self.Load = 0.75
-		c.members[3].SetLoad(0.75)
-		c.agreeWithin(5*lease, c.members)
-	})
-}
-
 func TestAOneWayCutBuriesNoHealthyMember(t *testing.T) {
 	victim := addressAt(9)
 	for name, cut := range map[string]func(from, to string) bool{
@@ -252,7 +244,7 @@ func TestOnRealSockets(t *testing.T) {
 }
 
 func FuzzDecodeLife(f *testing.F) {
-	f.Add(lifeID{"a@b", 99}.String(), encodeMeta("boot", 1))
+	f.Add(lifeID{"a@b", 99}.String(), encodeMeta("boot"))
 	f.Add("1@a", []byte{metaVersion + 1})
 	f.Fuzz(func(t *testing.T, name string, meta []byte) {
 		l, err := decodeLife(&memberlist.Node{Name: name, Meta: meta, Addr: net.IP{127, 0, 0, 1}})

@@ -1,10 +1,8 @@
 package gossip
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"net"
 	"net/netip"
 	"strconv"
@@ -14,9 +12,9 @@ import (
 )
 
 const (
-	// Metadata is the version (1 byte), the load (8) and the boot id.
+	// Metadata is the version (1 byte) and the boot id.
 	metaVersion     = 1
-	metaHeaderBytes = 9
+	metaHeaderBytes = 1
 	// maxNameBytes keeps metadata under the 512 bytes at which memberlist panics,
 	// and a member's news within one packet.
 	maxNameBytes = 255
@@ -36,17 +34,14 @@ func (id lifeID) String() string { return strconv.FormatInt(id.started, 36) + "@
 type life struct {
 	lifeID
 	boot    string
-	load    float64
 	address netip.AddrPort
 }
 
 func (l life) member(alive bool) Member {
-	return Member{Name: l.name, Boot: l.boot, Alive: alive, Load: l.load}
+	return Member{Name: l.name, Boot: l.boot, Alive: alive}
 }
 
-func encodeMeta(boot string, loadBits uint64) []byte {
-	return append(binary.BigEndian.AppendUint64([]byte{metaVersion}, loadBits), boot...)
-}
+func encodeMeta(boot string) []byte { return append([]byte{metaVersion}, boot...) }
 
 func decodeLife(node *memberlist.Node) (life, error) {
 	if len(node.Meta) > 0 && node.Meta[0] > metaVersion {
@@ -61,7 +56,6 @@ func decodeLife(node *memberlist.Node) (life, error) {
 	return life{
 		lifeID:  id,
 		boot:    string(node.Meta[metaHeaderBytes:]),
-		load:    math.Float64frombits(binary.BigEndian.Uint64(node.Meta[1:])),
 		address: addressOf(&net.UDPAddr{IP: node.Addr, Port: int(node.Port)}),
 	}, nil
 }
@@ -75,7 +69,7 @@ func addressOf(address *net.UDPAddr) netip.AddrPort {
 // neither block nor call back.
 type delegate struct{ *Gossip }
 
-func (d delegate) NodeMeta(int) []byte { return encodeMeta(d.boot, d.load.Load()) }
+func (d delegate) NodeMeta(int) []byte { return encodeMeta(d.boot) }
 
 // NotifyAlive keeps out members that cannot be understood.
 func (d delegate) NotifyAlive(node *memberlist.Node) error {

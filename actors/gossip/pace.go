@@ -26,10 +26,9 @@ func (p pace) probe() time.Duration { return time.Duration(p) }
 
 // gossip has a low ceiling because pools differ in lease: a slow member must
 // still refute a quick member's suspicion in time.
-func (p pace) gossip() time.Duration       { return min(p.probe()/2, 400*time.Millisecond) }
-func (p pace) farewell() time.Duration     { return p.gossip() * 5 / 4 }
-func (p pace) rejoin() time.Duration       { return 4 * p.probe() }
-func (p pace) loadInterval() time.Duration { return 10 * p.probe() }
+func (p pace) gossip() time.Duration   { return min(p.probe()/2, 400*time.Millisecond) }
+func (p pace) farewell() time.Duration { return p.gossip() * 5 / 4 }
+func (p pace) rejoin() time.Duration   { return 4 * p.probe() }
 
 func (p pace) apply(settings *memberlist.Config) {
 	settings.ProbeInterval = p.probe()
