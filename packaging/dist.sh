@@ -42,7 +42,7 @@ trap 'exit 1' HUP INT TERM
 
 build() {
 	[ -e "$stage/bin/$1" ] || CGO_ENABLED=0 GOOS=${1%-*} GOARCH=${1#*-} \
-		go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o "$stage/bin/$1" ./cmd/drover
+		go build -trimpath -ldflags "-s -w -X github.com/drover-sched/drover/cli.release=$VERSION" -o "$stage/bin/$1" ./cmd/drover
 }
 
 manual() {

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-sched/drover/actors/credential"
+)
+
+func init() { commands = append(commands, newPEM) }
+
+func newPEM() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pem FILE",
+		Short: "Write the user's key as PEM, for curl, Prometheus or your own client",
+		Long: `Write the user's key as one PEM file, which serves other programs as certificate,
+private key and authority. The servers' certificate names the host server.drover.`,
+		Example: `  drover pem user.pem
+  curl --cert user.pem --cacert user.pem --connect-to ::lab1:7420 https://server.drover/v1/nodes`,
+		GroupID: groupCluster,
+		Args:    cobra.ExactArgs(1),
+	}
+	out, conn := newOutput(cmd), newConnection(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		key, err := conn.key()
+		if err != nil {
+			return err
+		}
+		text, err := key.PEM()
+		if err != nil {
+			return err
+		}
+		if err := credential.WriteSecret(args[0], text); err != nil {
+			return badInput(fmt.Errorf("%w; choose another path", err))
+		}
+		return out.print(map[string]any{"file": args[0], "servers": key.Servers}, func(w io.Writer) {
+			fmt.Fprintf(w, "wrote %s; keep it as secret as the key\n", args[0])
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-sched/drover/emulator/delay"
+	"github.com/drover-sched/drover/emulator/rundir"
+	"github.com/drover-sched/drover/emulator/scenario"
+	"github.com/drover-sched/drover/internal/units"
+	"github.com/drover-sched/drover/scheduler/policy"
+)
+
+// simulationFlags are those that simulate and plan share. Each overrides the
+// scenario only if it is given.
+type simulationFlags struct {
+	cmd *cobra.Command
+
+	trace, delays, costs, out string
+	first, public             int
+	seed                      uint64
+	hold, delay               units.Duration
+	state                     scenario.Range[units.Size]
+	link                      units.Rate
+
+	mu    sync.Mutex
+	noted []string
+}
+
+func newSimulationFlags(cmd *cobra.Command) *simulationFlags {
+	f := &simulationFlags{cmd: cmd}
+	flags := cmd.Flags()
+	flags.StringVar(&f.trace, "trace", "", "replay this `FILE` instead of the scenario's own tasks")
+	flags.IntVar(&f.first, "first", 0, "take only the first `N` tasks")
+	flags.IntVar(&f.public, "public", 0, "rent at most `N` nodes of each pool (default as many as are needed)")
+	flags.Var(&f.hold, "hold", "how long thrifty and hold-only may keep a task waiting")
+	flags.Var(&f.delay, "delay", "how long a move takes (default the study's 300s)")
+	flags.StringVar(&f.delays, "delays", "", "fit the delays of starts, moves and finishes to the run in `DIR`")
+	cmd.MarkFlagsMutuallyExclusive("delay", "delays")
+	flags.Var(&f.state, "state", "the size of each task's state, or a range such as 64MiB..4GiB (default as measured)")
+	flags.Var(&f.link, "link", "the rate of the link that moves cross (default as measured)")
+	flags.StringVar(&f.costs, "costs", "", "read the cost factors from this CSV `FILE` (default the study's)")
+	flags.Uint64Var(&f.seed, "seed", 1, "draw tasks, sizes and delays from seed `N`")
+	flags.StringVar(&f.out, "out", "", "write the results and report.html to `DIR`")
+	return f
+}
+
+// scenario reads the scenario or trace at path, and applies the flags. Of a sweep it takes the first values.
+func (f *simulationFlags) scenario(path string) (scenario.Scenario, error) {
+	variants, err := f.variants(path)
+	if err != nil {
+		return scenario.Scenario{}, err
+	}
+	return variants[0].Scenario, nil
+}
+
+// variants is scenario for all the values of a sweep.
+func (f *simulationFlags) variants(path string) (variants []scenario.Variant, err error) {
+	switch extension := strings.ToLower(filepath.Ext(path)); {
+	case extension == ".yaml" || extension == ".yml":
+		variants, err = scenario.LoadVariants(path)
+	case f.cmd.Flags().Changed("trace"):
+		err = fmt.Errorf("--trace replaces the tasks of a scenario, and %s is no .yaml file; name one trace", path)
+	default:
+		variants = []scenario.Variant{{Scenario: scenario.Default()}}
+		variants[0].Workload.Trace = path
+	}
+	for i := range variants {
+		f.override(&variants[i].Scenario)
+	}
+	return variants, badInput(err)
+}
+
+func (f *simulationFlags) override(s *scenario.Scenario) {
+	given := f.cmd.Flags().Changed
+	if given("trace") {
+		s.Workload.Trace, s.Workload.Tasks = f.trace, nil
+	}
+	if given("first") {
+		s.Workload.First = f.first
+	}
+	if given("public") {
+		s.Public = &f.public
+	}
+	if given("hold") {
+		s.Hold = f.hold
+	}
+	if given("delay") {
+		s.Delay = &f.delay
+	}
+	if given("state") {
+		s.Workload.State = f.state
+	}
+	if given("link") {
+		s.Link = f.link
+	}
+	if given("seed") {
+		s.Seed = f.seed
+	}
+}
+
+// prepare loads all that simulating a scenario under the policies takes, and
+// warns of what it will not use.
+func (f *simulationFlags) prepare(s scenario.Scenario, policies ...string) (scenario.Experiment, *delay.Model, error) {
+	e, err := s.Resolve()
+	if err == nil && f.costs != "" {
+		e.Costs, err = scenario.LoadCosts(f.costs)
+	}
+	if err != nil {
+		return e, nil, badInput(err)
+	}
+	delays, err := f.delayModel(s)
+	if err != nil {
+		return e, nil, badInput(err)
+	}
+	notes := e.Notes
+	if f.delays != "" && delays.Fixed != nil {
+		notes = append(notes, fmt.Sprintf("%s holds no measured move, so only its starts and finishes are used", f.delays))
+	}
+	if e.Hold > 0 && !slices.ContainsFunc(policies, policy.Holds) {
+		notes = append(notes, fmt.Sprintf("the hold has no effect under %s; use thrifty or hold-only", strings.Join(policies, " or ")))
+	}
+	if delays.Fixed != nil && f.cmd.Flags().Changed("link") {
+		notes = append(notes, "the link has no effect on a fixed delay; give measured moves with --delays")
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, note := range notes {
+		if !slices.Contains(f.noted, note) {
+			f.noted = append(f.noted, note)
+			fmt.Fprintln(f.cmd.ErrOrStderr(), "drover: note:", note)
+		}
+	}
+	return e, delays, nil
+}
+
+func (f *simulationFlags) delayModel(s scenario.Scenario) (*delay.Model, error) {
+	fixed := cmp.Or(s.Delay, new(units.Duration(delay.Study))).Std()
+	if !f.cmd.Flags().Changed("delays") {
+		return delay.Fixed(fixed), nil
+	}
+	measured, err := rundir.Read(f.delays)
+	if err != nil {
+		return nil, err
+	}
+	model, err := delay.Fit(measured.Account)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", f.delays, err)
+	case model.Moves == 0:
+		return model.WithFixed(fixed), nil
+	}
+	return model, nil
+}

@@ -1,3 +1,0 @@
-package main
-
-import _ "github.com/drover-sched/drover/emulator/fleet/noscan" // a quicker start
