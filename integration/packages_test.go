@@ -73,6 +73,32 @@ func TestInstallFromAClone(t *testing.T) {
 	emulates(t, filepath.Join(bin, "drover"))
 }
 
+// buildAsModule builds the program in dir as a module of its own, which requires the drover in source.
+func buildAsModule(t *testing.T, dir, source, program string) {
+	tool(t, dir, "go", "mod", "init", "example.org/mine")
+	tool(t, dir, "go", "mod", "edit", "-require="+module+"@v0.0.0", "-replace="+module+"="+source)
+	tool(t, dir, "cp", filepath.Join(source, "go.sum"), ".")
+	tool(t, dir, "CGO_ENABLED=0", "go", "build", "-trimpath", "-mod=mod", "-o", program, ".")
+}
+
+func TestPolicyInAnotherModule(t *testing.T) {
+	t.Parallel()
+	source, dir := clone(t), t.TempDir()
+	tool(t, dir, "cp", filepath.Join(source, "examples", "policy", "main.go"), ".")
+	buildAsModule(t, dir, source, "drover")
+	must(t, os.WriteFile(filepath.Join(dir, "two.yaml"), []byte(`
+private: 1
+public: 0
+workload: {tasks: [{runtime: 100s}, {runtime: 10s, estimate: 10s}]}
+`), 0o644))
+	for policy, want := range map[string]float64{"shortest": 10, "shortest:unknown=5s": 100} {
+		got := decode[map[string]any](t, tool(t, dir, filepath.Join(dir, "drover"), "simulate", "two.yaml", "--policy", policy, "--json"))
+		if got["max_wait_s"] != want {
+			t.Errorf("under %s the longest wait is %v s, want %g", policy, got["max_wait_s"], want)
+		}
+	}
+}
+
 func TestWorkerInAnotherModule(t *testing.T) {
 	t.Parallel()
 	source, c := clone(t), newCluster(t)
@@ -102,10 +128,7 @@ func main() {
 	fmt.Printf("%s\n", w.Bytes()[:7])
 }
 `))
-	tool(t, dir, "go", "mod", "init", "example.org/mine")
-	tool(t, dir, "go", "mod", "edit", "-require="+module+"@v0.0.0", "-replace="+module+"="+source)
-	tool(t, dir, "cp", filepath.Join(source, "go.sum"), ".")
-	tool(t, dir, "CGO_ENABLED=0", "go", "build", "-trimpath", "-mod=mod", "-o", "worker", ".")
+	buildAsModule(t, dir, source, "worker")
 	for line := range strings.Lines(tool(t, dir, "go", "version", "-m", "worker")) {
 		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "dep" && fields[1] != module && fields[1] != "golang.org/x/sys" {
 			t.Errorf("the library brings in %s", fields[1])
