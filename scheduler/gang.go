@@ -3,8 +3,8 @@ package scheduler
 import (
 	"errors"
 	"fmt"
-	"net"
 	"slices"
+	"strings"
 )
 
 // MaxGangSize bounds a gang, since every member's order lists all the others.
@@ -190,8 +190,13 @@ func (r *Run) roster() *Roster {
 			run = r
 		}
 		if run != nil {
-			roster.Hosts[rank], _, _ = net.SplitHostPort(run.Node.Address)
+			roster.Hosts[rank] = hostOf(run.Node.Address)
 		}
 	}
 	return roster
+}
+
+// hostOf takes the port off an address, and the brackets off an IPv6 host.
+func hostOf(address string) string {
+	return strings.Trim(address[:max(strings.LastIndexByte(address, ':'), 0)], "[]")
 }
