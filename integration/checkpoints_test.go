@@ -147,7 +147,7 @@ func testLossAfterAMove(t *testing.T, counter, mode string) {
 		}
 		flags = []string{"--criu=true"}
 	}
-	c := newCluster(t, "--lease", "4s")
+	c := newCluster(t)
 	c.addAgent("a", flags...)
 	task := c.tally(counter, mode, "--every", "300ms")
 	b := c.addAgent("b", flags...)
@@ -157,6 +157,7 @@ func testLossAfterAMove(t *testing.T, counter, mode string) {
 	task.advance()
 	b.powerOff()
 	before := len(task.marks())
+	b.start() // back without the task, which saves waiting for its lease
 	task.advance()
 	if resumed := task.marks()[before]; resumed.step <= moved.step {
 		t.Errorf("it resumed at step %d, though it had a checkpoint from after step %d", resumed.step, moved.step)
