@@ -38,3 +38,9 @@ func TestWithoutLeaseNothingResumesOrThaws(t *testing.T) {
 	r.machine.Frozen(theRun)
 	r.order(scheduler.GoalRun).expect("")
 }
+
+func TestTaskLeftPausedByItsCheckpointResumesWithTheNextLease(t *testing.T) {
+	r := saving(t)
+	r.after(lease).done(node.Done{Saved: &scheduler.Generation{}, Paused: true}).expect("")
+	r.renew(scheduler.GoalRun).expect("resume")
+}

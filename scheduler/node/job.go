@@ -52,6 +52,8 @@ type Done struct {
 	Unfit bool
 	// LastFrame says that the destination of a failed Send may run the task.
 	LastFrame bool
+	// Paused says that a Save has succeeded, and found no lease to go on with.
+	Paused bool
 
 	// From is the checkpoint that Start continued from.
 	From    *scheduler.GenerationID
@@ -120,6 +122,7 @@ func (r *run) saved(now scheduler.Time, op Op, done Done, aborted bool) {
 	r.lastSave = now
 	if done.Failure == "" {
 		r.report.Saved, r.report.FailedKeeper, r.parked = done.Saved, "", op == Park
+		r.paused = r.paused || done.Paused
 		return
 	}
 	if r.paused = true; aborted {

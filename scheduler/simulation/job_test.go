@@ -146,14 +146,10 @@ func (j *job) save(p *process) {
 		return
 	}
 	keeper.stored[j.Generation] = p.done
-	if j.Op == node.Save {
-		if !h.mayRun(p.waits) {
-			j.fail("no lease")
-			return
-		}
+	if j.Op == node.Save && h.mayRun(p.waits) {
 		h.alter(p, func() { p.paused = false })
 	}
-	j.finish(node.Done{Saved: &scheduler.Generation{ID: j.Generation, Keeper: keeper.name}})
+	j.finish(node.Done{Saved: &scheduler.Generation{ID: j.Generation, Keeper: keeper.name}, Paused: p.paused})
 }
 
 // local does a job that involves no other node.
