@@ -76,7 +76,24 @@ func nextIdentity(dir string) (identity, error) {
 		return identity{}, fmt.Errorf("%s belongs to the host %s; give each host its own --dir, or delete %s if this host was renamed", dir, last.Host, path)
 	}
 	next := identity{formatVersion, scheduler.Boot{Disk: last.Disk, Life: last.Life + 1}, host, kernelBootID()}
-	return next, writeSynced(path, next)
+	if err = writeSynced(path, next); errors.Is(err, syscall.ENOSPC) && last.Life > 0 {
+		err = overwrite(path, next) // tasks and checkpoints need their agent on a full disk too
+	}
+	return next, err
+}
+
+// overwrite takes no new room. The value must fit one sector, or a power cut could tear it.
+func overwrite(path string, value any) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(text)
+	return errors.Join(err, file.Truncate(int64(len(text))), file.Sync(), file.Close())
 }
 
 func readJSON(path string, value any) error {

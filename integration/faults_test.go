@@ -107,6 +107,9 @@ func TestFaults(t *testing.T) {
 		"a keeper with a full disk is replaced": {scheduler.Resume, []string{
 			"kind: full-disk, node: keeper, during: checkpoint.begin, skip: 1, for: 1m", "kind: kill-node, node: source, during: checkpoint.stored, skip: 3",
 		}, func(t *testing.T, tr trial) { tr.requireResumed(t, 0) }},
+		"an agent restarts on a full disk": {scheduler.Wait, []string{
+			"kind: full-disk, node: private-3, at: 500ms, for: 2s", "kind: kill-agent, node: private-3, at: 600ms",
+		}, requireAllReady},
 		"a damaged checkpoint falls back": {scheduler.Resume, []string{
 			"kind: kill-node, node: source, during: checkpoint.begin, skip: 3", "kind: damage-checkpoint, node: keeper, during: checkpoint.begin, skip: 3",
 		}, func(t *testing.T, tr trial) {
