@@ -1,12 +1,16 @@
 package cli
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 
 	"github.com/spf13/cobra"
 
 	"github.com/drover-sched/drover/actors/credential"
+	"github.com/drover-sched/drover/internal/yamlfile"
 )
 
 func init() { commands = append(commands, newPEM) }
@@ -32,6 +36,9 @@ private key and authority. The servers' certificate names the host server.drover
 		if err != nil {
 			return err
 		}
+		if !mayHoldPEM(args[0]) {
+			return badInput(fmt.Errorf("%s is there already and holds no certificate; name the file to write, and give the key to read with --key", args[0]))
+		}
 		if err := credential.WriteSecret(args[0], text); err != nil {
 			return badInput(fmt.Errorf("%w; choose another path", err))
 		}
@@ -40,4 +47,10 @@ private key and authority. The servers' certificate names the host server.drover
 		})
 	}
 	return cmd
+}
+
+// mayHoldPEM keeps `drover pem server.key`, an easy slip, from destroying the cluster's authority.
+func mayHoldPEM(path string) bool {
+	old, err := yamlfile.Text(path)
+	return errors.Is(err, fs.ErrNotExist) || err == nil && (len(old) == 0 || bytes.HasPrefix(old, []byte("-----BEGIN CERTIFICATE-----")))
 }

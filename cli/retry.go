@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +23,7 @@ func newRetry() *cobra.Command {
 		Short: "Submit again the tasks that did not succeed, and print the new id",
 		Long: `Submit again a task, or those tasks of an array, that failed, timed out or were
 cancelled. They start from the beginning with the same inputs and indexes, so
-fetching the new array into the same folder fills its gaps.`,
+fetching the new array into the same folder fills its gaps. A gang starts again whole.`,
 		Example: "  drover retry 12\n  drover retry 12 --time 8h --memory 16GiB",
 		GroupID: groupTasks,
 		Args:    cobra.ExactArgs(1),
@@ -49,6 +51,9 @@ fetching the new array into the same folder fills its gaps.`,
 			for _, id := range *after {
 				spec.After = append(spec.After, scheduler.TaskID(id))
 			}
+			if len(spec.Transfers) > 0 {
+				spec.Transfers = slices.Repeat([]time.Duration{slices.Max(spec.Transfers)}, len(spec.After))
+			}
 		}
 		again.QueueAnyway = *queueAnyway
 		return submitAndPrint(ctx, c, again, out)
@@ -59,11 +64,12 @@ fetching the new array into the same folder fills its gaps.`,
 // resubmission asks again for the tasks that have ended without success.
 func resubmission(task api.Task) (api.Submission, error) {
 	again := api.Submission{Spec: *task.Spec}
+	again.Spec.Route = nil // or a task that a peer sent would be taken for that same handover
 	bad := unsuccessful(task)
 	if bad == nil {
 		return again, fmt.Errorf("%d is %s, and has no failed, timed-out or cancelled task to run again", task.ID, task.State)
 	}
-	if bad[0].Member != nil {
+	if bad[0].Member != nil && again.Spec.Gang == nil {
 		again.Array = &scheduler.ArraySpec{MaxFailures: task.MaxFailures}
 		for _, t := range bad {
 			again.Array.Members = append(again.Array.Members, *t.Member)

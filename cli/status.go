@@ -64,7 +64,7 @@ whole array; --json and --state list its tasks one by one.`,
 	return cmd
 }
 
-var taskStates = []string{"pending", "starting", "running", "moving", "parked", "stopping", "succeeded", "failed", "timed-out", "cancelled"}
+var taskStates = []string{"pending", "starting", "running", "moving", "parked", "stopping", "forwarded", "succeeded", "failed", "timed-out", "cancelled", "rejected"}
 
 // stateFilter returns a function that keeps the tasks in the given states, or all if there are none.
 func stateFilter(states []string) (func([]api.Task) []api.Task, error) {

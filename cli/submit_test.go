@@ -87,6 +87,43 @@ func TestRetryFillsTheGapsOfAnArray(t *testing.T) {
 	}
 }
 
+func TestRetrySubmitsAGangWhole(t *testing.T) {
+	term := newTerminal(t)
+	term.want(0, "1\n", "submit", "--gang", "2", "--pool", "absent", "--queue-anyway", "--", "true")
+	term.want(0, "cancelled", "cancel", "1")
+	term.want(0, "4\n", "retry", "1", "--queue-anyway")
+	term.want(0, "2 pending", "status", "4")
+}
+
+func TestRetryOfATaskFromAPeerIsANewTask(t *testing.T) {
+	term := newTerminal(t)
+	spec := scheduler.Spec{Command: []string{"true"}, Route: []scheduler.Hop{{Cluster: "peer", Task: 9}}}
+	spec.SetDefaults()
+	term.Step(&scheduler.Submit{Spec: &spec})
+	term.Exit("a", term.Order("a", 1).RunID, 1)
+	term.want(0, "2\n", "retry", "1")
+}
+
+func TestRetryTakesAnotherNumberOfEarlierTasks(t *testing.T) {
+	term := newTerminal(t)
+	term.want(0, "1\n", "submit", "--", "true")
+	term.want(0, "2\n", "submit", "--", "true")
+	term.want(0, "3\n", "submit", "--after", "1", "--transfer", "5s", "--", "true")
+	term.want(0, "cancelled", "cancel", "3")
+	term.want(0, "4\n", "retry", "3", "--after", "1,2")
+}
+
+func TestPEMReplacesNothingButItsOwnKind(t *testing.T) {
+	term := newTerminal(t)
+	term.want(2, "is there already", "pem", "server.key")
+	if _, err := credential.Load("server.key", credential.Server); err != nil {
+		t.Error(err)
+	}
+	for range 2 {
+		term.want(0, "wrote user.pem", "pem", "user.pem")
+	}
+}
+
 func TestFlagsOverrideAJobFile(t *testing.T) {
 	term := newTerminal(t)
 	term.write("job.yaml", "command: a\ncores: 2\npriority: 5\nenv: {A: 1, B: 2}\noutputs: [x]\narray: 1-9\n")
@@ -138,6 +175,7 @@ func TestTaskCommandsGiveTheRightStatus(t *testing.T) {
 		{1, "fetch 1 out", "drover wait 1"},
 		{0, "status 1 --json", `"exit_code": null`},
 		{0, "status --state failed --json", "[]"},
+		{0, "status --state forwarded,rejected --json", "[]"},
 		{0, "nodes --json", `"state": "ready"`},
 		{0, "spending", "0 moves"},
 		{0, "__complete logs 1", "1\tstarting true"},

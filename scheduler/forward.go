@@ -218,7 +218,7 @@ func (r *Round) Forward(t *Task, to *Neighbour, why string) bool {
 // Abroad returns a forwarded task as its peer is to be given it, by the cluster self.
 func (t *Task) Abroad(self ClusterID) (*Spec, *ArraySpec) {
 	spec := *t.Spec
-	spec.After, spec.Route = nil, append(slices.Clip(spec.Route), Hop{self, t.ID})
+	spec.After, spec.Transfers, spec.Route = nil, nil, append(slices.Clip(spec.Route), Hop{self, t.ID})
 	if t.Member == nil {
 		return &spec, nil
 	}
