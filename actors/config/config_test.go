@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -79,17 +80,20 @@ func TestAPoolThatOnlyAgentsNameIsRented(t *testing.T) {
 
 func TestContradictionsAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"lease: 10ms":                               "too short",
-		"retention: 0s":                             "retention",
-		"leese: 1m":                                 "line 1",
-		"pools: [{name: a}, {name: a}]":             "two pools",
-		"pools: [{name: A}]":                        "lower-case",
-		"pools: [{name: a, cores: -1}]":             "negative",
-		"pools: [{name: a, speed: .nan}]":           "negative",
-		"pools: [{name: a, price: {per_hour: -1}}]": "negative",
-		"pools: [{name: a, min: 3, max: 2}]":        "exceed max",
-		"pools: [{name: a, spending_cap: 5}]":       "needs a price",
-		"pools: [{name: a, lease: 1ms}]":            "too short",
+		"lease: 10ms":                                 "too short",
+		"retention: 0s":                               "retention",
+		"leese: 1m":                                   "line 1",
+		"pools: [{name: a}, {name: a}]":               "two pools",
+		"pools: [{name: A}]":                          "lower-case",
+		"pools: [{name: a, cores: -1}]":               "negative",
+		"pools: [{name: a, speed: .nan}]":             "negative",
+		"pools: [{name: a, price: {per_hour: -1}}]":   "negative",
+		"pools: [{name: a, spending_cap: .inf}]":      "cannot exceed",
+		"pools: [{name: a, price: {per_hour: .inf}}]": "cannot exceed",
+		"pools: [{name: a, cores: 2000000000}]":       "at most",
+		"pools: [{name: a, min: 3, max: 2}]":          "exceed max",
+		"pools: [{name: a, spending_cap: 5}]":         "needs a price",
+		"pools: [{name: a, lease: 1ms}]":              "too short",
 	} {
 		if _, err := loadText(t, text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "server.yaml") {
 			t.Errorf("%s gives %v; want %q", text, err, want)
@@ -105,6 +109,9 @@ func FuzzServer(f *testing.F) {
 			return
 		}
 		for _, spec := range server.PoolSpecs() {
+			if _, err := json.Marshal(spec); err != nil {
+				t.Errorf("the journal could not store the pool: %v", err)
+			}
 			if spec.ID == "" || spec.Lease < 0 || (spec.VMs != nil && spec.VMs.Host.Capacity.Cores < 1) {
 				t.Errorf("an unusable pool is accepted: %+v", spec)
 			}

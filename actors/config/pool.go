@@ -119,6 +119,9 @@ func ValidatePools(pools []Pool) error {
 	return nil
 }
 
+// largest keeps figures, and the sums made of them, finite: the journal cannot store an infinity.
+const largest = 1e15
+
 func (p Pool) validate() error {
 	switch {
 	case !poolName.MatchString(string(p.Name)):
@@ -127,6 +130,10 @@ func (p Pool) validate() error {
 		return errors.New("its counts, speed and cap cannot be negative")
 	case p.Price != nil && !(min(p.Price.PerHour, p.Price.PerEgressGB) >= 0):
 		return errors.New("its prices cannot be negative")
+	case max(p.Speed, p.SpendingCap) > largest || p.Price != nil && max(p.Price.PerHour, p.Price.PerEgressGB) > largest:
+		return fmt.Errorf("its speed, cap and prices cannot exceed %g; for no cap, leave the key out", largest)
+	case p.Cores > scheduler.MaxCores:
+		return fmt.Errorf("a node has at most %d cores", scheduler.MaxCores)
 	case p.Max > 0 && max(p.Min, p.Spares) > p.Max:
 		return errors.New("min and spares cannot exceed max")
 	case p.SpendingCap > 0 && p.Price == nil:
