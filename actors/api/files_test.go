@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/drover-sched/drover/actors/api"
 	"github.com/drover-sched/drover/actors/client"
 	"github.com/drover-sched/drover/actors/courier"
+	"github.com/drover-sched/drover/actors/credential"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -66,6 +68,19 @@ func TestInputsTravelOnce(t *testing.T) {
 	for _, dir := range dirs {
 		l.wantTree(dir, "data/a=1")
 	}
+}
+
+func TestACacheThatCouldNotBeMadeIsTriedAgain(t *testing.T) {
+	l := newLab(t, 1)
+	order := l.start(scheduler.Spec{Inputs: l.upload(filepath.Join(l.tree("a", "1"), "a"))})
+	cache, dir := filepath.Join(l.tree("cache", "a file is in its way"), "cache"), t.TempDir()
+	node := courier.New(l.Key.Derive(credential.Node), func() []string { return l.Key.Servers }, cache)
+	if node.Inputs(t.Context(), order, dir) == nil {
+		t.Fatal("inputs came without a cache")
+	}
+	l.check(os.Remove(cache))
+	l.check(node.Inputs(t.Context(), order, dir))
+	l.wantTree(dir, "a=1")
 }
 
 func TestResultsAreTheOutputsOrElseEverything(t *testing.T) {

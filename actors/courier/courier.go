@@ -30,7 +30,10 @@ var (
 type Courier struct {
 	caller  *api.Caller
 	servers func() []string
-	cache   func() (*archive.Archive, error)
+
+	cacheDir string
+	opening  sync.Mutex
+	cache    *archive.Archive // nil until it is first needed
 
 	// downloading maps an item to a channel that is closed when its download has ended.
 	downloading sync.Map
@@ -39,10 +42,7 @@ type Courier struct {
 // New returns a courier for a node key. servers gives the API address of every
 // server. cacheDir is the courier's own, and is made when it is first needed.
 func New(key *credential.Key, servers func() []string, cacheDir string) *Courier {
-	return &Courier{
-		caller: api.NewCaller(key), servers: servers,
-		cache: sync.OnceValues(func() (*archive.Archive, error) { return archive.Open(cacheDir) }),
-	}
+	return &Courier{caller: api.NewCaller(key), servers: servers, cacheDir: cacheDir}
 }
 
 // Close drops the connections.

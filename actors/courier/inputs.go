@@ -36,7 +36,7 @@ func (c *Courier) cached(ctx context.Context, order scheduler.Order) (*os.File, 
 	if err != nil {
 		return nil, err
 	}
-	cache, err := c.cache()
+	cache, err := c.openCache()
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +54,16 @@ func (c *Courier) cached(ctx context.Context, order scheduler.Order) (*os.File, 
 	}
 	defer cache.Trim(cacheBytes) //nolint:errcheck // A cache that is too large fails no task.
 	return cache.Get(item)
+}
+
+// openCache tries again after a failure, such as a disk that was full.
+func (c *Courier) openCache() (_ *archive.Archive, err error) {
+	c.opening.Lock()
+	defer c.opening.Unlock()
+	if c.cache == nil {
+		c.cache, err = archive.Open(c.cacheDir)
+	}
+	return c.cache, err
 }
 
 // claim waits until nobody else is downloading an item.
