@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"maps"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -53,6 +54,7 @@ type batch struct {
 	reports   []heard
 	server    *api.Server
 	answers   []chan<- error
+	released  []scheduler.NodeID
 	extension time.Duration // of every lease, by a server that stops
 	vms       bool          // it changed what a pool actor should know
 }
@@ -108,7 +110,7 @@ func (a *schedulerActor) Receive(ctx actor.Context) {
 	case reportMessage:
 		a.hear(msg)
 	case gossip.Member:
-		a.gossip[msg.Name] = msg
+		a.note(msg)
 		a.passOn(msg)
 	case step:
 		a.step()
@@ -175,6 +177,17 @@ func (a *schedulerActor) hear(msg reportMessage) {
 	a.next.reports = append(a.next.reports, heard{event, msg.ReplyTo})
 }
 
+// note keeps gossip for the start of a term. No VM's name is used twice, so every
+// server drops the dead that the journal no longer has.
+func (a *schedulerActor) note(member gossip.Member) {
+	if a.gossip[member.Name] = member; member.Alive {
+		return
+	}
+	a.ledger.view(func(state *scheduler.State) {
+		maps.DeleteFunc(a.gossip, func(name string, m gossip.Member) bool { return !m.Alive && state.Node(scheduler.NodeID(name)) == nil })
+	})
+}
+
 func (a *schedulerActor) passOn(member gossip.Member) {
 	if a.term == nil {
 		return
@@ -228,6 +241,7 @@ func (a *schedulerActor) write(b *batch, records []scheduler.Record) {
 		b.vms = b.vms || concernsVMs(record.Change)
 		if released, ok := record.Change.(*scheduler.VMReleased); ok {
 			a.loads.Delete(released.Node)
+			b.released = append(b.released, released.Node)
 		}
 		logRecord(a.Logger, record)
 	}
@@ -275,6 +289,9 @@ func (a *schedulerActor) sendOrders(b *batch) {
 			a.contacts[r.Node] = contact{r.replyTo, r.Boot, r.Asked}
 		}
 		owed = append(owed, r.Node)
+	}
+	for _, id := range b.released {
+		delete(a.contacts, id)
 	}
 	if b.extension > 0 {
 		for id := range a.contacts {
