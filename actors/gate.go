@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover-sched/drover/actors/credential"
 	"github.com/drover-sched/drover/checkpoint/transfer"
+	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -76,7 +77,7 @@ func (g *gate) serve(ctx context.Context, listener net.Listener) {
 			return
 		}
 		if err != nil {
-			sleep(ctx, 100*time.Millisecond) // out of descriptors, most likely
+			_ = pause.For(ctx, 100*time.Millisecond) // out of descriptors, most likely
 			continue
 		}
 		go func() {

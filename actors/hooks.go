@@ -2,16 +2,18 @@ package actors
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
 	"github.com/drover-sched/drover/actors/credential"
 	"github.com/drover-sched/drover/agent"
+	"github.com/drover-sched/drover/internal/pause"
+	"github.com/drover-sched/drover/internal/shell"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -34,12 +36,6 @@ type Hooks struct {
 	// that a dead server cannot run up a bill.
 	Shutdown      string
 	ShutdownAfter time.Duration
-}
-
-func shell(ctx context.Context, script string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", script)
-	cmd.WaitDelay = time.Second
-	return cmd
 }
 
 // withHooks serves once the set-up has succeeded. An agent that can never join
@@ -82,7 +78,7 @@ func (h Hooks) setUp(ctx context.Context, logPath string) error {
 		return err
 	}
 	defer log.Close()
-	cmd := shell(ctx, h.Setup)
+	cmd := shell.Command(ctx, h.Setup)
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Run(); err != nil {
 		output, _ := os.ReadFile(logPath) // the exit status is reason enough
@@ -95,30 +91,27 @@ func (h Hooks) setUp(ctx context.Context, logPath string) error {
 func (h Hooks) awaitNotice(ctx context.Context, given func()) {
 	for h.Notice != "" && ctx.Err() == nil {
 		poll, cancel := context.WithTimeout(ctx, 5*noticeEvery)
-		err := shell(poll, h.Notice).Run()
+		err := shell.Command(poll, h.Notice).Run()
 		cancel()
 		if err == nil {
 			given()
 			return
 		}
-		sleep(ctx, noticeEvery)
+		_ = pause.For(ctx, noticeEvery)
 	}
 }
 
 // awaitAbandonment runs the shut-down command once no server has renewed the lease for long.
 func (h *host) awaitAbandonment() {
-	patience, began := h.Hooks.ShutdownAfter, agent.Now()
-	if patience == 0 {
-		patience = defaultAbandonment
-	}
+	patience, began := cmp.Or(h.Hooks.ShutdownAfter, defaultAbandonment), agent.Now()
 	for h.Hooks.Shutdown != "" && h.life.Err() == nil {
 		due := max(began, scheduler.Time(h.leaseEnds.Load())).Add(patience)
 		if left := due.Sub(agent.Now()); left > 0 {
-			sleep(h.life, min(left, time.Minute))
+			_ = pause.For(h.life, min(left, time.Minute))
 			continue
 		}
 		h.Logger.Error("no server has answered for too long; shutting this VM down", "after", patience)
-		output, err := shell(h.life, h.Hooks.Shutdown).CombinedOutput()
+		output, err := shell.Command(h.life, h.Hooks.Shutdown).CombinedOutput()
 		if err == nil {
 			return
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/drover-sched/drover/actors/wire"
 	"github.com/drover-sched/drover/agent"
 	"github.com/drover-sched/drover/checkpoint/pages"
+	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -172,16 +173,16 @@ func (h *host) run(ctx context.Context, at endpoint, actor mailbox) error {
 	}()
 
 	for ctx.Err() == nil {
-		if load, err := h.agent.Load(); err == nil {
-			h.runnable.Store(&load.Runnable)
+		if load, err := agent.Load(); err == nil {
+			h.runnable.Store(&load)
 		}
-		sleep(ctx, surveyEvery)
+		_ = pause.For(ctx, surveyEvery)
 		_ = h.askServers(ctx) // the list that it has serves until one answers
 	}
 	gone := make(chan struct{})
 	actor.send(leave{gone})
 	<-gone
-	sleep(h.life, lastReport)
+	_ = pause.For(h.life, lastReport)
 	return nil
 }
 
@@ -203,15 +204,15 @@ func (h *host) askServers(ctx context.Context) error {
 
 // findServers waits for a server, since hosts come up in any order.
 func (h *host) findServers(ctx context.Context) error {
-	for pause := 50 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, time.Second) {
+	for rest := 50 * time.Millisecond; ctx.Err() == nil; rest = min(2*rest, time.Second) {
 		err := h.askServers(ctx)
 		if err == nil || errors.Is(err, credential.ErrStranger) {
 			return err
 		}
-		if pause == 50*time.Millisecond {
+		if rest == 50*time.Millisecond {
 			h.Logger.Warn("waiting for a server", "error", err)
 		}
-		sleep(ctx, pause)
+		_ = pause.For(ctx, rest)
 	}
 	return nil
 }

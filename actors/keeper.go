@@ -12,6 +12,7 @@ import (
 
 	"github.com/drover-sched/drover/agent"
 	"github.com/drover-sched/drover/checkpoint/store"
+	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/scheduler"
 	"github.com/drover-sched/drover/scheduler/node"
 )
@@ -149,7 +150,7 @@ func (h *host) restore(ctx context.Context, order scheduler.Order) (*agent.Run, 
 			i++
 		default:
 			i = 0
-			sleep(ctx, time.Second)
+			_ = pause.For(ctx, time.Second)
 		}
 	}
 	return nil, nil, nil

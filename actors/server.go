@@ -24,6 +24,7 @@ import (
 	"github.com/drover-sched/drover/actors/journal"
 	"github.com/drover-sched/drover/actors/provider"
 	"github.com/drover-sched/drover/actors/wire"
+	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/internal/yamlfile"
 	"github.com/drover-sched/drover/scheduler"
 	"github.com/drover-sched/drover/scheduler/policy"
@@ -250,7 +251,7 @@ func (s *server) enlist(ctx context.Context) {
 			return
 		}
 		s.Logger.Warn("waiting for the other servers", "error", err)
-		sleep(ctx, time.Second)
+		_ = pause.For(ctx, time.Second)
 	}
 }
 
@@ -294,12 +295,5 @@ func (s *server) farewell() {
 	if err := s.Do(ctx, &scheduler.ExtendLeases{For: farewellLease}); err != nil && !errors.Is(err, api.ErrNotLeader) {
 		s.Logger.Error("the leases could not be extended; tasks freeze until a server is back", "error", err)
 	}
-	sleep(ctx, farewellDelivery)
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
+	_ = pause.For(ctx, farewellDelivery)
 }

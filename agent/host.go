@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/shirou/gopsutil/v3/disk"
 	"github.com/shirou/gopsutil/v3/load"
 	"github.com/shirou/gopsutil/v3/mem"
 
@@ -63,22 +62,11 @@ func (a *Agent) Host() scheduler.Host {
 	return scheduler.Host{Capacity: a.capacity, Speed: 1, CRIU: a.criu() == nil}
 }
 
-// Load is how busy the whole host is.
-type Load struct {
-	// Runnable is the load average over one minute.
-	Runnable    float64 `json:"runnable"`
-	MemoryInUse int64   `json:"memory_in_use_bytes"`
-	// DiskFree is the room left in the agent's directory.
-	DiskFree int64 `json:"disk_free_bytes"`
-}
-
-// Load measures the host.
-func (a *Agent) Load() (Load, error) {
-	average, loadErr := load.Avg()
-	memory, memoryErr := mem.VirtualMemory()
-	usage, diskErr := disk.Usage(a.config.Dir)
-	if err := errors.Join(loadErr, memoryErr, diskErr); err != nil {
-		return Load{}, err
+// Load returns the whole host's load average over one minute.
+func Load() (float64, error) {
+	average, err := load.Avg()
+	if err != nil {
+		return 0, err
 	}
-	return Load{average.Load1, int64(memory.Total - memory.Available), int64(usage.Free)}, nil
+	return average.Load1, nil
 }

@@ -21,8 +21,8 @@ func (r *Run) progressPath() string { return filepath.Join(r.home, "progress") }
 // Measure returns the host's pace, and the progress of those runs that are at work.
 func (a *Agent) Measure(runs []*Run) *scheduler.Measures {
 	measures := &scheduler.Measures{}
-	if load, err := a.Load(); err == nil {
-		measures.Pace = 1 / max(load.Runnable/float64(runtime.NumCPU()), 1)
+	if load, err := Load(); err == nil {
+		measures.Pace = 1 / max(load/float64(runtime.NumCPU()), 1)
 	}
 	for _, r := range runs {
 		if process := r.current(); process != nil && process.PID() != 0 && !r.Paused() && !r.Frozen() {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/actors/api"
+	"github.com/drover-sched/drover/internal/shell"
 	"github.com/drover-sched/drover/internal/units"
 	"github.com/drover-sched/drover/scheduler"
 )
@@ -52,7 +53,7 @@ func commandText(command []string) string {
 	words := slices.Clone(command)
 	for i, word := range words {
 		if word == "" || strings.ContainsAny(word, " \t\n'\"$*?;&|<>()\\") {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			words[i] = shell.Quote(word)
 		}
 	}
 	return strings.Join(words, " ")

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/actors/credential"
+	"github.com/drover-sched/drover/internal/pause"
 )
 
 // connectTimeout bounds a dial, a handshake, and the wait for the answer to a ping.
@@ -175,10 +176,5 @@ type Backoff struct {
 // Wait sleeps until the next attempt is due, or ctx ends.
 func (b *Backoff) Wait(ctx context.Context) error {
 	b.pause = min(max(2*b.pause, 10*time.Millisecond), time.Second)
-	select {
-	case <-time.After(b.pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return pause.For(ctx, b.pause)
 }

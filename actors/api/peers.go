@@ -83,15 +83,8 @@ func (s *service) replicate(ctx context.Context, item archive.Item) error {
 		if size, err := s.sizeAt(ctx, server, item); err != nil || size > 0 {
 			return err
 		}
-		return s.peers.Call(ctx, server, Request{Method: http.MethodPut, Path: itemPath(item), Stream: func(w io.Writer) error {
-			file, err := s.Archive.Get(item)
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			_, err = io.Copy(w, file)
-			return err
-		}}, nil)
+		content := func(w io.Writer) error { return s.copyItem(w, item) }
+		return s.peers.Call(ctx, server, Request{Method: http.MethodPut, Path: itemPath(item), Stream: content}, nil)
 	})
 	return outOfTouch(err)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/actors/api"
+	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -42,14 +43,9 @@ func (c *Courier) Follow(order scheduler.Order, logPath string) *Log {
 // follow goes on after a refusal too, since a run whose lease ended may be reclaimed.
 func (l *Log) follow(ctx context.Context) {
 	defer close(l.stopped)
-	for pause := followInterval; ; {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return
-		}
-		if pause = followInterval; l.deliver(ctx) != nil {
-			pause = time.Second
+	for rest := followInterval; pause.For(ctx, rest) == nil; {
+		if rest = followInterval; l.deliver(ctx) != nil {
+			rest = time.Second
 		}
 	}
 }

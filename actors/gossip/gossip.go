@@ -142,16 +142,6 @@ func (g *Gossip) Address() string { return g.address }
 // Members lists the members that seem alive, by name. OnChange may call it.
 func (g *Gossip) Members() []Member { return g.view.members() }
 
-// sleep reports whether the member is still open after the pause.
-func (g *Gossip) sleep(pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return g.life.Err() == nil
-	case <-g.life.Done():
-		return false
-	}
-}
-
 // Close tells the others that this member is leaving, which takes at most half a
 // second, and frees the port. OnChange is not called afterwards.
 func (g *Gossip) Close() { g.close() }

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"net"
 	"sync"
+
+	"github.com/drover-sched/drover/internal/pause"
 )
 
 // refreshRound is when, about eight probes after its start, a member asks the
@@ -16,7 +18,7 @@ const refreshRound = 4
 // never meet.
 func (g *Gossip) keepJoined(seeds func() []string) {
 	var joining sync.Map // the seeds with an attempt under way; a silent one delays no other
-	for round, pause := 0, g.pace.gossip(); ; round, pause = round+1, min(2*pause, g.pace.rejoin()) {
+	for round, rest := 0, g.pace.gossip(); ; round, rest = round+1, min(2*rest, g.pace.rejoin()) {
 		for _, seed := range seeds() {
 			if _, busy := joining.LoadOrStore(seed, true); !busy {
 				go func() {
@@ -25,7 +27,7 @@ func (g *Gossip) keepJoined(seeds func() []string) {
 				}()
 			}
 		}
-		if !g.sleep(pause/2 + rand.N(pause)) {
+		if pause.For(g.life, rest/2+rand.N(rest)) != nil {
 			return
 		}
 	}
@@ -71,7 +73,7 @@ func (g *Gossip) checkDeath(l *life) {
 			return
 		}
 		// The refutation is usually on its way. If it stays away, ask for it.
-		if g.sleep(g.pace.probe()) && round%4 == 3 && unrefuted() {
+		if pause.For(g.life, g.pace.probe()) == nil && round%4 == 3 && unrefuted() {
 			g.exchange(address)
 		}
 	}

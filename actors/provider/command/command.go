@@ -96,7 +96,7 @@ func (p *Provider) run(ctx context.Context, role, script string, args []string, 
 	timeout := cmp.Or(p.spec.Timeout.Std(), DefaultTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no end within %s; raise the provider's timeout if it needs longer", timeout))
 	defer cancel()
-	out, err := shell(ctx, script, args, append(env, "DROVER_CLUSTER="+p.scope.Cluster, "DROVER_POOL="+string(p.scope.Pool)))
+	out, err := output(ctx, script, args, append(env, "DROVER_CLUSTER="+p.scope.Cluster, "DROVER_POOL="+string(p.scope.Pool)))
 	if err != nil {
 		return nil, fmt.Errorf("the %s command failed: %w", role, err)
 	}

@@ -7,8 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
-	"time"
+
+	"github.com/drover-sched/drover/internal/shell"
 )
 
 const (
@@ -18,17 +18,12 @@ const (
 	maxReason = 300
 )
 
-// shell runs a script with args as "$@", and returns what it printed. When ctx
-// ends, the script's whole process group is killed.
-func shell(ctx context.Context, script string, args, env []string) (*tail, error) {
+// output runs a script with args as "$@", and returns what it printed.
+func output(ctx context.Context, script string, args, env []string) (*tail, error) {
 	stdout, stderr := &tail{limit: maxOutput}, &tail{limit: maxReason}
-	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", script, "drover"}, args...)...)
+	cmd := shell.Command(ctx, script, args...)
 	cmd.Env = append(os.Environ(), env...)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	// What a script leaves in the background may hold its output open.
-	cmd.WaitDelay = time.Second
 
 	switch err := cmd.Run(); {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
@@ -61,7 +56,7 @@ func (t *tail) Write(p []byte) (int, error) {
 func quote(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		quoted[i] = shell.Quote(word)
 	}
 	return strings.Join(quoted, " ")
 }
