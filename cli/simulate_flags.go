@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -35,6 +37,7 @@ type simulationFlags struct {
 
 func newSimulationFlags(cmd *cobra.Command) *simulationFlags {
 	f := &simulationFlags{cmd: cmd}
+	cmd.PreRun = func(*cobra.Command, []string) { collectSeldom() }
 	flags := cmd.Flags()
 	flags.StringVar(&f.trace, "trace", "", "replay this `FILE` instead of the scenario's own tasks")
 	flags.IntVar(&f.first, "first", 0, "take only the first `N` tasks")
@@ -49,6 +52,14 @@ func newSimulationFlags(cmd *cobra.Command) *simulationFlags {
 	flags.Uint64Var(&f.seed, "seed", 1, "draw tasks, sizes and delays from seed `N`")
 	flags.StringVar(&f.out, "out", "", "write the results and report.html to `DIR`")
 	return f
+}
+
+// collectSeldom trades memory for time, unless the user has chosen otherwise: each
+// collection walks the whole workload, which is never garbage.
+func collectSeldom() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(250)
+	}
 }
 
 // scenario reads the scenario or trace at path, and applies the flags. Of a sweep it takes the first values.

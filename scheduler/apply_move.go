@@ -13,7 +13,7 @@ const keptGenerations = 2
 const pinFor = time.Hour
 
 func (c *MoveGranted) apply(s *State, at Time) {
-	t := s.tasks[c.Task]
+	t := s.tasks.Get(c.Task)
 	assert(t.Run != nil && t.Move == nil, "the task has no run or has a grant")
 	to := s.newRun(t, c.RunID, c.To, at)
 	to.Stage, to.moved = Incoming, true
@@ -26,7 +26,7 @@ func (c *MoveGranted) apply(s *State, at Time) {
 
 // granted returns the task whose open grant leads to the run named.
 func (s *State) granted(id RunID) *Task {
-	t := s.tasks[id.Task]
+	t := s.tasks.Get(id.Task)
 	assert(t.Move != nil && t.Move.To.ID == id, "the grant is not open")
 	return t
 }
@@ -87,7 +87,7 @@ func (c *ParkOrdered) apply(s *State, _ Time) {
 	run := s.owner(c.RunID)
 	run.Parking, run.Task.Why = true, c.Why
 	run.Task.parkOrders++
-	if run.heir = s.tasks[c.For]; run.heir != nil {
+	if run.heir = s.tasks.Get(c.For); run.heir != nil {
 		run.heir.heirOf = run.Task
 	}
 	s.touch(run.Task)

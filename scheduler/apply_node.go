@@ -29,7 +29,7 @@ func (c *NodeJoined) apply(s *State, at Time) {
 		if n.Closed != nil && n.Closed.ThisBoot && n.Boot != c.Boot {
 			n.Closed = nil
 		}
-		n.Free, n.FreedAt = n.Free.plus(c.Host.Capacity).minus(n.Capacity), at
+		n.Free, n.FreedAt = n.Free.Plus(c.Host.Capacity).Minus(n.Capacity), at
 		n.Host, n.Boot, n.Address, n.State, n.Suspect = c.Host, c.Boot, c.Address, Ready, false
 	})
 	s.reorder(n)

@@ -6,7 +6,7 @@ import (
 )
 
 func (c *Submitted) apply(s *State, at Time) {
-	assert(c.Task > 0 && s.tasks[c.Task] == nil && s.arrays[c.Task] == nil && c.Spec != nil, "the id is taken")
+	assert(c.Task > 0 && s.tasks.Get(c.Task) == nil && s.arrays[c.Task] == nil && c.Spec != nil, "the id is taken")
 	s.lastID = max(s.lastID, c.Task)
 	if len(c.Spec.Route) > 0 {
 		s.arrivals[c.Spec.sender()] = c.Task
@@ -30,13 +30,13 @@ func (c *Submitted) apply(s *State, at Time) {
 
 func (s *State) addTask(t *Task, at Time) {
 	t.SubmittedAt, t.QueuedAt = at, at
-	s.tasks[t.ID] = t
+	s.tasks.Set(t.ID, t)
 	s.lastID = max(s.lastID, t.ID)
 	for _, id := range t.Spec.After {
 		if array := s.arrays[id]; array != nil && array.Succeeded < len(array.Tasks) {
 			array.dependents = append(array.dependents, t)
 			t.unmet++
-		} else if other := s.tasks[id]; other != nil && (other.End == nil || other.End.Outcome != Succeeded) {
+		} else if other := s.tasks.Get(id); other != nil && (other.End == nil || other.End.Outcome != Succeeded) {
 			other.dependents = append(other.dependents, t)
 			t.unmet++
 		}
@@ -44,7 +44,7 @@ func (s *State) addTask(t *Task, at Time) {
 }
 
 func (c *Assigned) apply(s *State, at Time) {
-	t := s.tasks[c.Task]
+	t := s.tasks.Get(c.Task)
 	assert(t.End == nil && t.Run == nil && t.Move == nil, "the task is not waiting")
 	t.Run = s.newRun(t, c.RunID, c.Place, at)
 	t.Run.Stage, t.Run.restore = Starting, t.Checkpoints
@@ -78,10 +78,10 @@ func (s *State) newRun(t *Task, id RunID, place Placement, at Time) *Run {
 
 func (s *State) occupy(run *Run) {
 	for _, share := range run.Place {
-		n := s.nodes[share.Node]
+		n := s.nodeOf(run, share)
 		assert(n.Free.Covers(share.Resources), "the node has no room")
 		s.alter(n, func() {
-			n.Free = n.Free.minus(share.Resources)
+			n.Free = n.Free.Minus(share.Resources)
 			n.Runs = append(n.Runs, run)
 		})
 	}
@@ -94,10 +94,18 @@ func (s *State) vacate(run *Run, at Time) {
 	s.reorder(run.Node)
 }
 
+// nodeOf returns the node of one of a run's shares, most often without a look-up by name.
+func (s *State) nodeOf(run *Run, share Share) *Node {
+	if share.Node == run.Node.ID {
+		return run.Node
+	}
+	return s.nodes[share.Node]
+}
+
 func (s *State) free(run *Run, share Share, at Time) {
-	n := s.nodes[share.Node]
+	n := s.nodeOf(run, share)
 	s.alter(n, func() {
-		n.Free, n.FreedAt = n.Free.plus(share.Resources), at
+		n.Free, n.FreedAt = n.Free.Plus(share.Resources), at
 		n.Runs = without(n.Runs, run)
 	})
 }
@@ -108,7 +116,7 @@ func without[T comparable](list []T, item T) []T {
 
 // owner returns the run that owns a task, which must be the one named.
 func (s *State) owner(id RunID) *Run {
-	run := s.tasks[id.Task].Run
+	run := s.tasks.Get(id.Task).Run
 	assert(run != nil && run.ID == id, "the run does not own its task")
 	return run
 }
@@ -177,7 +185,7 @@ func (c *Interrupted) apply(s *State, at Time) {
 }
 
 func (c *Reclaimed) apply(s *State, at Time) {
-	t := s.tasks[c.Task]
+	t := s.tasks.Get(c.Task)
 	assert(t.stranded != nil && t.stranded.ID == c.RunID, "the run is not stranded")
 	t.Run = t.stranded
 	t.Run.StartedAt, t.Run.Keeper = at, ""
@@ -197,13 +205,13 @@ func (c *ShareLost) apply(s *State, at Time) {
 }
 
 func (c *CancelRequested) apply(s *State, _ Time) {
-	t := s.tasks[c.Task]
+	t := s.tasks.Get(c.Task)
 	t.Cancelling, t.cancelWhy, t.Why = true, c.Why, c.Why
 	s.touch(t)
 }
 
 func (c *Finished) apply(s *State, at Time) {
-	t := s.tasks[c.Task]
+	t := s.tasks.Get(c.Task)
 	assert(t.End == nil && t.Move == nil, "the task has ended already or has an open grant")
 	if t.Run != nil || c.Epoch != 0 {
 		run := s.owner(c.RunID)
@@ -247,7 +255,7 @@ func satisfy(dependents []*Task, at Time) {
 
 func (c *Forgotten) apply(s *State, _ Time) {
 	for _, t := range s.Named(c.Task) {
-		delete(s.tasks, t.ID)
+		s.tasks.Delete(t.ID)
 		if len(t.Spec.Route) > 0 {
 			delete(s.arrivals, t.Spec.sender())
 		}

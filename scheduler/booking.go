@@ -21,11 +21,11 @@ type Booked struct {
 	Booking
 }
 
-func (c *Booked) apply(s *State, _ Time) { s.tasks[c.Task].Booking = &c.Booking }
+func (c *Booked) apply(s *State, _ Time) { s.tasks.Get(c.Task).Booking = &c.Booking }
 
 // Book records when and where a queued task is to start. The policy starts it then.
 func (r *Round) Book(t *Task, booking Booking) bool {
-	if !t.startable() || r.c.state.nodes[booking.Node] == nil {
+	if !t.Queued() || r.c.state.nodes[booking.Node] == nil {
 		return false
 	}
 	if t.Booking == nil || *t.Booking != booking {

@@ -82,7 +82,7 @@ func (c *Core) rollBack(g *Gang, cause Cause, why string) {
 func (c *Core) conclude(g *Gang) {
 	var culprit *Task
 	if g.stop != nil {
-		culprit = c.state.tasks[g.stop.Task]
+		culprit = c.state.tasks.Get(g.stop.Task)
 		if culprit.Run.exit.Limit == "" && culprit.Failures < culprit.Spec.Retries {
 			c.rollBack(g, Retried, fmt.Sprintf("retry %d of %d: %s", culprit.Failures+1, culprit.Spec.Retries, g.stop.Why))
 			return

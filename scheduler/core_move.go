@@ -39,7 +39,7 @@ func (c *Core) withdraw(t *Task, why string) {
 }
 
 func (e *MoveTask) handle(c *Core) {
-	t, to := c.state.tasks[e.Task], c.state.nodes[e.To]
+	t, to := c.state.tasks.Get(e.Task), c.state.nodes[e.To]
 	switch {
 	case t == nil && c.state.arrays[e.Task] != nil:
 		e.Err = fmt.Errorf("%d is an array; name one of its tasks", e.Task)

@@ -54,16 +54,16 @@ func (c *Core) leaseFor(t *Task, pool *Pool) Placement {
 	if pool.VMs == nil || c.policy.Scale != nil || !t.Spec.Allows(pool.ID) || t.shuns(pool) {
 		return nil
 	}
-	place, rest := gather(t, pool.WithRoom())
-	parts := pool.vmsFor(t.Spec, rest, pool.headroom())
+	found := pool.gather(t)
+	parts := pool.vmsFor(t.Spec, found.rest, pool.headroom())
 	if parts == nil || pool.refusal(c.now, len(parts)) != "" {
 		c.wakeAt(pool.RetryAt)
 		return nil
 	}
 	for _, part := range parts {
-		place = append(place, Share{c.lease(pool, "a task needs it"), part})
+		found.place = append(found.place, Share{c.lease(pool, "a task needs it"), part})
 	}
-	return place
+	return found.place
 }
 
 func (c *Core) lease(pool *Pool, why string) NodeID {

@@ -72,13 +72,13 @@ func (c *Core) join(n *Node, r *Report) *Node {
 	if n != nil && n.State != Booting && n.Boot != r.Boot {
 		c.rebooted(n, r)
 	}
-	if n != nil && n.State == Booting && !r.Host.Capacity.Covers(n.Capacity.minus(n.Free)) {
+	if n != nil && n.State == Booting && !r.Host.Capacity.Covers(n.Capacity.Minus(n.Free)) {
 		c.loseRuns(n, Unfit, fmt.Sprintf("the VM %s has only %s, less than its pool's description", n.ID, r.Host.Capacity))
 	}
 	c.emit(&NodeJoined{r.Node, r.Pool, r.Boot, r.Host, r.Address})
 	n = c.state.nodes[r.Node]
 	for _, held := range r.Runs {
-		t := c.state.tasks[held.Task]
+		t := c.state.tasks.Get(held.Task)
 		if t != nil && t.stranded != nil && t.stranded.ID == held.RunID && t.stranded.Node == n && n.Free.Covers(t.Spec.Needs) {
 			c.emit(&Reclaimed{held.RunID})
 			c.requeue(t)

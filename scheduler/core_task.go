@@ -39,7 +39,7 @@ func (e *Submit) handle(c *Core) {
 	e.ID = c.state.lastID + 1
 	c.emit(&Submitted{Task: e.ID, Spec: e.Spec, Array: e.Array})
 	if e.Array == nil {
-		c.enqueue(c.state.tasks[e.ID])
+		c.enqueue(c.state.tasks.Get(e.ID))
 		return
 	}
 	for _, t := range c.state.arrays[e.ID].Tasks {
@@ -185,10 +185,12 @@ func (t *Task) heir() *Task {
 }
 
 func (e *Forget) handle(c *Core) {
-	leaving := map[*Task]bool{}
+	leaving := map[*Task]bool{} // have ended, and still hold room
 	for _, n := range c.state.nodes {
 		for _, run := range n.Runs {
-			leaving[run.Task] = true
+			if run.Task.End != nil {
+				leaving[run.Task] = true
+			}
 		}
 	}
 	// A task stays while one that depends on it does, so that history replays.

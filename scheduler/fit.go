@@ -8,41 +8,60 @@ import (
 // FirstFit places a task on the first of the nodes that has room for all of it.
 // A task that may span takes the free cores of the first nodes, if no single
 // one has enough, and a gang takes them in whole members. It returns nil if the task does not fit.
-func FirstFit(t *Task, nodes iter.Seq[*Node]) Placement {
-	place, rest := gather(t, nodes)
-	if rest.Cores > 0 {
-		return nil
-	}
-	return place
+func FirstFit(t *Task, nodes iter.Seq[*Node]) Placement { return gather(t, nodes).whole() }
+
+// FirstFit is [FirstFit] on the pool's nodes with room.
+func (p *Pool) FirstFit(t *Task) Placement { return p.gather(t).whole() }
+
+// gathering is a placement in the making, and what it still lacks.
+type gathering struct {
+	place Placement
+	rest  Resources
 }
 
-// gather is FirstFit, but returns a partial placement and what it still lacks.
-func gather(t *Task, nodes iter.Seq[*Node]) (place Placement, rest Resources) {
-	needs := t.Needs()
-	rest = needs
-	for n := range nodes {
-		if !n.Suits(t) {
-			continue
-		}
-		if n.Free.Covers(needs) && t.Spec.Gang == nil {
-			return Placement{{n.ID, needs}}, Resources{}
-		}
-		if part := t.Spec.part(rest, n.Free); part.Cores > 0 {
-			place, rest = append(place, Share{n.ID, part}), rest.minus(part)
-		}
-		// A later node may hold all of it, unless it is wider than they are.
-		if rest.Cores == 0 && (needs.Cores > n.Pool.widest || t.Spec.Gang != nil) {
-			break
-		}
+func gather(t *Task, nodes iter.Seq[*Node]) gathering {
+	g := gathering{rest: t.Needs()}
+	nodes(func(n *Node) bool { return g.take(t, n) })
+	return g
+}
+
+// gather runs for every start. It names its sequence, since an unknown one makes the loop allocate.
+func (p *Pool) gather(t *Task) gathering {
+	g := gathering{rest: t.Needs()}
+	p.WithRoom()(func(n *Node) bool { return g.take(t, n) })
+	return g
+}
+
+// take adds what a node can hold of the task, and reports whether to look further.
+func (g *gathering) take(t *Task, n *Node) (more bool) {
+	if !n.Suits(t) {
+		return true
 	}
-	return place, rest
+	needs := t.Needs()
+	if n.Free.Covers(needs) && t.Spec.Gang == nil {
+		*g = gathering{place: Placement{{n.ID, needs}}}
+		return false
+	}
+	if part := t.Spec.part(g.rest, n.Free); part.Cores > 0 {
+		g.place, g.rest = append(g.place, Share{n.ID, part}), g.rest.Minus(part)
+	}
+	// A later node may hold all of it, unless it is wider than they are.
+	return g.rest.Cores > 0 || (needs.Cores <= n.Pool.widest && t.Spec.Gang == nil)
+}
+
+// whole returns the placement, or nil if it lacks something.
+func (g gathering) whole() Placement {
+	if g.rest.Cores > 0 {
+		return nil
+	}
+	return g.place
 }
 
 // part returns how much of rest, the unplaced part of a task, fits in room. A
 // task that spans spreads its memory evenly over its cores.
 func (s *Spec) part(rest, room Resources) Resources {
 	if s.Gang != nil {
-		return s.Needs.times(s.membersIn(rest, room))
+		return s.Needs.Times(s.membersIn(rest, room))
 	}
 	if room.Covers(rest) {
 		return rest
@@ -75,12 +94,12 @@ func (s *State) WouldMakeRoom(r *Run, t *Task) bool {
 	}
 	take := func(n *Node, room Resources) bool {
 		if n.Open() && n.Suits(t) {
-			rest = rest.minus(t.Spec.part(rest, room))
+			rest = rest.Minus(t.Spec.part(rest, room))
 		}
 		return rest.Cores == 0
 	}
 	for _, share := range r.Place {
-		if n := s.nodes[share.Node]; take(n, n.Free.plus(share.Resources)) {
+		if n := s.nodeOf(r, share); take(n, n.Free.Plus(share.Resources)) {
 			return true
 		}
 	}
@@ -104,7 +123,7 @@ func (p *Pool) vmsFor(spec *Spec, rest Resources, limit int) []Resources {
 		if part.Cores == 0 || len(parts) >= limit {
 			return nil
 		}
-		parts, rest = append(parts, part), rest.minus(part)
+		parts, rest = append(parts, part), rest.Minus(part)
 	}
 	return parts
 }
@@ -134,15 +153,14 @@ func (p *Pool) tooPoorFor(t *Task) bool {
 
 // vmsLacking returns how many VMs a task needs beside the pool's free room, and at least one.
 func (p *Pool) vmsLacking(t *Task) int {
-	_, rest := gather(t, p.WithRoom())
-	return max(len(p.vmsFor(t.Spec, rest, MaxCores)), 1)
+	return max(len(p.vmsFor(t.Spec, p.gather(t).rest, MaxCores)), 1)
 }
 
 func (p *Pool) couldRun(t *Task) bool {
 	rest := t.Needs()
 	for n := range p.Nodes() {
 		if n.Open() && n.Suits(t) {
-			if rest = rest.minus(t.Spec.part(rest, n.Capacity)); rest.Cores == 0 {
+			if rest = rest.Minus(t.Spec.part(rest, n.Capacity)); rest.Cores == 0 {
 				return true
 			}
 		}

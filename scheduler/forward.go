@@ -78,8 +78,8 @@ type Returned struct {
 }
 
 func (c *Forwarded) apply(s *State, _ Time) {
-	t := s.tasks[c.Task]
-	assert(t.startable(), "the task is not waiting")
+	t := s.tasks.Get(c.Task)
+	assert(t.Queued(), "the task is not waiting")
 	t.Away, t.Why, s.away[t.ID] = new(c.Handover), c.Why, t
 }
 
@@ -180,7 +180,7 @@ func (r *Round) Waiting() iter.Seq[*Task] {
 			}
 		}
 		for _, t := range r.c.misfits {
-			if t.startable() && !yield(t) {
+			if t.Queued() && !yield(t) {
 				return
 			}
 		}
@@ -191,7 +191,7 @@ func (r *Round) Waiting() iter.Seq[*Task] {
 // that has run here, or is tied to this cluster's directories or pools, stays.
 func (t *Task) MayVisit(cluster ClusterID) bool {
 	spec := t.Spec
-	return t.startable() && t.LastEpoch == 0 && t.Booking == nil && t.Gang == nil && spec.Cwd == "" && len(spec.Pools) == 0 &&
+	return t.Queued() && t.LastEpoch == 0 && t.Booking == nil && t.Gang == nil && spec.Cwd == "" && len(spec.Pools) == 0 &&
 		len(spec.Route) < MaxHops && !slices.Contains(t.refusedBy, cluster) &&
 		!slices.ContainsFunc(spec.Route, func(hop Hop) bool { return hop.Cluster == cluster })
 }

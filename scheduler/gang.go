@@ -87,7 +87,7 @@ type GangStopped struct {
 }
 
 func (c *GangStopped) apply(s *State, _ Time) {
-	g := s.tasks[c.Task].Gang
+	g := s.tasks.Get(c.Task).Gang
 	g.stop = c
 	for _, t := range g.Tasks {
 		if t.Run != nil {
@@ -117,11 +117,7 @@ func (t *Task) Width() int {
 }
 
 // Needs returns the room that the task asks for, with that of the gang that it stands for.
-func (t *Task) Needs() Resources { return t.Spec.Needs.times(t.Width()) }
-
-func (r Resources) times(n int) Resources {
-	return Resources{r.Cores * n, r.Memory * int64(n), r.GPUs * n}
-}
+func (t *Task) Needs() Resources { return t.Spec.Needs.Times(t.Width()) }
 
 // membersIn returns how many of the members that rest is for can start in room.
 func (s *Spec) membersIn(rest, room Resources) int {

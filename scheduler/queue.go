@@ -35,7 +35,7 @@ func (t *Task) waiter() waiter { return waiter{t.Spec.Priority, t.queueing.rank,
 // requeue puts a task in the queue or takes it out, as its state now demands.
 func (c *Core) requeue(t *Task) {
 	switch {
-	case t == nil || t.startable() == t.queueing.queued:
+	case t == nil || t.Queued() == t.queueing.queued:
 	case t.queueing.queued:
 		c.dequeue(t)
 	default:

@@ -21,7 +21,7 @@ func (s *State) Recovery() *Recovered { return &Recovered{(s.lastID/skippedIDs +
 func (c *Recovered) apply(s *State, _ Time) {
 	s.lastID = max(s.lastID, c.Last)
 	s.Term += skippedTerms
-	for _, t := range s.tasks {
+	for t := range s.tasks.Values() {
 		t.LastEpoch += skippedEpochs
 	}
 }

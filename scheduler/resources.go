@@ -21,12 +21,19 @@ func (r Resources) Covers(need Resources) bool {
 	return r.Cores >= need.Cores && r.Memory >= need.Memory && r.GPUs >= need.GPUs
 }
 
-func (r Resources) plus(o Resources) Resources {
+// Plus returns the sum of r and o.
+func (r Resources) Plus(o Resources) Resources {
 	return Resources{r.Cores + o.Cores, r.Memory + o.Memory, r.GPUs + o.GPUs}
 }
 
-func (r Resources) minus(o Resources) Resources {
+// Minus returns what is left of r without o.
+func (r Resources) Minus(o Resources) Resources {
 	return Resources{r.Cores - o.Cores, r.Memory - o.Memory, r.GPUs - o.GPUs}
+}
+
+// Times returns n times r.
+func (r Resources) Times(n int) Resources {
+	return Resources{r.Cores * n, r.Memory * int64(n), r.GPUs * n}
 }
 
 func (r Resources) String() string {
@@ -80,8 +87,3 @@ type Placement []Share
 
 // Lead returns the node that runs the process.
 func (p Placement) Lead() NodeID { return p[0].Node }
-
-// Add returns r with so many times o added, or taken away.
-func (r Resources) Add(o Resources, times int) Resources {
-	return Resources{r.Cores + times*o.Cores, r.Memory + int64(times)*o.Memory, r.GPUs + times*o.GPUs}
-}

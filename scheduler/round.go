@@ -70,7 +70,7 @@ func (r *Round) Begun() iter.Seq[*Run] {
 		for _, record := range r.c.out {
 			switch record.Change.(type) {
 			case *Started, *Reclaimed:
-				if t := r.c.state.tasks[record.Task()]; t != nil && t.Run != nil && t.Run.Stage == Running && !yield(t.Run) {
+				if t := r.c.state.tasks.Get(record.Task()); t != nil && t.Run != nil && t.Run.Stage == Running && !yield(t.Run) {
 					return
 				}
 			}
@@ -89,7 +89,7 @@ func (r *Round) Fit(t *Task, pool *Pool) Placement {
 	case policy.Refuge != nil && t.Displaced():
 		return policy.Refuge.Pick(t, pool)
 	case t.Width() > 1:
-		return FirstFit(t, pool.WithRoom())
+		return pool.FirstFit(t)
 	}
 	return r.c.policy.Place.Pick(t, pool)
 }
@@ -120,7 +120,7 @@ func (r *Round) HomeCores() int {
 
 // Start gives a queued task the room in place.
 func (r *Round) Start(t *Task, place Placement, why string) bool {
-	if !t.startable() || !r.c.state.accepts(t, place) {
+	if !t.Queued() || !r.c.state.accepts(t, place) {
 		return false
 	}
 	if t.Gang.United() {
@@ -134,7 +134,7 @@ func (r *Round) Start(t *Task, place Placement, why string) bool {
 
 // Reject ends a queued task without running it.
 func (r *Round) Reject(t *Task, why string) bool {
-	if !t.startable() {
+	if !t.Queued() {
 		return false
 	}
 	tasks := []*Task{t}
@@ -150,7 +150,7 @@ func (r *Round) Reject(t *Task, why string) bool {
 // Rent starts a queued task on rented nodes: on those with room, since they are
 // paid for already, or else on new VMs of the cheapest pool that can lease them.
 func (r *Round) Rent(t *Task, why string) bool {
-	return t.startable() && r.Start(t, r.rentedRoom(t), why)
+	return t.Queued() && r.Start(t, r.rentedRoom(t), why)
 }
 
 func (r *Round) rentedRoom(t *Task) Placement {
@@ -181,7 +181,7 @@ func (r *Round) Move(t *Task, place Placement, why string) bool {
 // Park has a movable task leave a checkpoint and wait again. The queued task
 // heir, which may be nil, leaves the queue until that room is free.
 func (r *Round) Park(t, heir *Task, why string) bool {
-	if !t.Movable(r.c.now) || t.Gang.United() || (heir != nil && !heir.startable()) {
+	if !t.Movable(r.c.now) || t.Gang.United() || (heir != nil && !heir.Queued()) {
 		return false
 	}
 	order := &ParkOrdered{RunID: t.Run.ID, Why: why}
@@ -199,20 +199,17 @@ func (s *State) accepts(t *Task, place Placement) bool {
 	if len(place) == 0 || (len(place) > 1 && !t.Spec.Span && t.Width() == 1) {
 		return false
 	}
-	lead := s.nodes[place.Lead()]
-	if lead == nil || !t.Spec.Allows(lead.Pool.ID) {
-		return false
-	}
 	s.visit++
+	var pool *Pool
 	var total Resources
 	for _, share := range place {
 		n := s.nodes[share.Node]
-		if n == nil || n.Pool != lead.Pool || n.visited == s.visit || !n.Open() || !n.Suits(t) ||
+		if n == nil || (pool != nil && n.Pool != pool) || n.visited == s.visit || !n.Open() || !n.Suits(t) ||
 			!n.Free.Covers(share.Resources) || !share.Covers(Resources{Cores: 1}) ||
 			(t.Gang != nil && t.Spec.part(share.Resources, share.Resources) != share.Resources) {
 			return false
 		}
-		n.visited, total = s.visit, total.plus(share.Resources)
+		n.visited, pool, total = s.visit, n.Pool, total.Plus(share.Resources)
 	}
-	return total == t.Needs()
+	return total == t.Needs() && t.Spec.Allows(pool.ID)
 }

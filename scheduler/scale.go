@@ -46,7 +46,7 @@ func (p *Pool) VMsLacking(t *Task) (int, bool) {
 	if !t.Spec.Allows(p.ID) || t.shuns(p) {
 		return 0, false
 	}
-	_, rest := gather(t, p.ReadyWithRoom())
+	rest := gather(t, p.ReadyWithRoom()).rest
 	count := len(p.vmsFor(t.Spec, rest, MaxCores))
 	return count, rest.Cores == 0 || count > 0
 }

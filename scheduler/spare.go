@@ -15,14 +15,14 @@ type SpareFreed struct {
 }
 
 func (c *SpareHeld) apply(s *State, at Time) {
-	t := s.tasks[c.Task]
+	t := s.tasks.Get(c.Task)
 	run := &Run{ID: c.RunID, Task: t, Place: Placement{c.Share}, Node: s.nodes[c.Node], Stage: Spare, AssignedAt: at}
 	t.Gang.Spares = append(t.Gang.Spares, run)
 	s.occupy(run)
 }
 
 func (c *SpareFreed) apply(s *State, at Time) {
-	g := s.tasks[c.Task].Gang
+	g := s.tasks.Get(c.Task).Gang
 	i := slices.IndexFunc(g.Spares, func(run *Run) bool { return run.Node.ID == c.Node })
 	s.vacate(g.Spares[i], at)
 	g.Spares = slices.Delete(g.Spares, i, i+1)

@@ -1,9 +1,7 @@
 package scheduler
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 )
 
@@ -12,7 +10,7 @@ type State struct {
 	// Term counts the schedulers that have led.
 	Term uint64
 
-	tasks  map[TaskID]*Task
+	tasks  TaskMap[Task]
 	arrays map[TaskID]*Array
 	lastID TaskID
 	nodes  map[NodeID]*Node
@@ -33,7 +31,7 @@ type State struct {
 // NewState returns a cluster in which nothing has happened.
 func NewState() *State {
 	return &State{
-		tasks: map[TaskID]*Task{}, arrays: map[TaskID]*Array{}, nodes: map[NodeID]*Node{},
+		arrays: map[TaskID]*Array{}, nodes: map[NodeID]*Node{},
 		away: map[TaskID]*Task{}, arrivals: map[Hop]TaskID{},
 	}
 }
@@ -59,7 +57,7 @@ func Replay(history []Record) (s *State, err error) {
 func (s *State) Apply(r Record) { r.Change.apply(s, r.At) }
 
 // Task returns the task with that id, or nil.
-func (s *State) Task(id TaskID) *Task { return s.tasks[id] }
+func (s *State) Task(id TaskID) *Task { return s.tasks.Get(id) }
 
 // Array returns the array with that id, or nil.
 func (s *State) Array(id TaskID) *Array { return s.arrays[id] }
@@ -69,16 +67,14 @@ func (s *State) Named(id TaskID) []*Task {
 	if array := s.arrays[id]; array != nil {
 		return array.Tasks
 	}
-	if task := s.tasks[id]; task != nil {
+	if task := s.tasks.Get(id); task != nil {
 		return []*Task{task}
 	}
 	return nil
 }
 
 // Tasks returns every task, by id.
-func (s *State) Tasks() []*Task {
-	return slices.SortedFunc(maps.Values(s.tasks), func(a, b *Task) int { return cmp.Compare(a.ID, b.ID) })
-}
+func (s *State) Tasks() []*Task { return slices.Collect(s.tasks.Values()) }
 
 // Node returns the node with that name, or nil.
 func (s *State) Node(id NodeID) *Node { return s.nodes[id] }

@@ -131,10 +131,7 @@ func (t *Task) settled() bool {
 }
 
 // Queued reports whether the task lacks nothing but room.
-func (t *Task) Queued() bool { return t.startable() }
-
-// startable reports whether the task lacks nothing but room.
-func (t *Task) startable() bool {
+func (t *Task) Queued() bool {
 	return t.End == nil && t.Run == nil && t.Move == nil && !t.Cancelling && t.unmet == 0 && t.heirOf == nil && t.Away == nil &&
 		(!t.Gang.United() || (t == t.Gang.Tasks[0] && t.Gang.waiting()))
 }

@@ -23,6 +23,8 @@ const (
 
 func (t *Trace) readSWF(text string) error {
 	t.Format = "swf"
+	// A job takes a line, and at least two bytes for each field.
+	t.Tasks = make([]Task, 0, min(strings.Count(text, "\n"), len(text)/(2*swfFields))+1)
 	number := 0
 	for line := range strings.Lines(text) {
 		number++

@@ -59,8 +59,7 @@ func (c *calendar) add(from, to scheduler.Time, needs scheduler.Resources, sign 
 	first := c.split(from)
 	last := c.split(to)
 	for i := first; i < last; i++ {
-		use := &c.use[i]
-		use.Cores, use.GPUs, use.Memory = use.Cores+sign*needs.Cores, use.GPUs+sign*needs.GPUs, use.Memory+int64(sign)*needs.Memory
+		c.use[i].Resources = c.use[i].Plus(needs.Times(sign))
 	}
 	c.join(last)
 	c.join(first)
@@ -96,8 +95,7 @@ func (c *calendar) before(i int) (use scheduler.Resources) {
 // earliest returns the first time from which the node has room for so long. The
 // node must be large enough.
 func (c *calendar) earliest(from scheduler.Time, length time.Duration, needs scheduler.Resources) scheduler.Time {
-	whole := c.node.Capacity
-	spare := scheduler.Resources{Cores: whole.Cores - needs.Cores, Memory: whole.Memory - needs.Memory, GPUs: whole.GPUs - needs.GPUs}
+	spare := c.node.Capacity.Minus(needs)
 	i, _ := c.search(from + 1)
 	for i = max(i-1, 0); i < len(c.use) && c.use[i].from < from.Add(length); i++ {
 		if !spare.Covers(c.use[i].Resources) {

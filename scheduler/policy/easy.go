@@ -171,7 +171,7 @@ func (s *shadow) holds(n *scheduler.Node, room scheduler.Resources) int {
 func (s *shadow) unneeded() iter.Seq[*scheduler.Node] {
 	return func(yield func(*scheduler.Node) bool) {
 		for n := range s.pool.WithRoom() {
-			if s.holds(n, n.Free.Add(s.later[n], 1)) == 0 && !yield(n) {
+			if s.holds(n, n.Free.Plus(s.later[n])) == 0 && !yield(n) {
 				return
 			}
 		}
@@ -183,8 +183,8 @@ func (s *shadow) shift(state *scheduler.State, place scheduler.Placement, sign i
 	for _, share := range place {
 		n := state.Node(share.Node)
 		before := s.later[n]
-		after := before.Add(share.Resources, sign)
-		s.usable[n.Pool] += s.holds(n, n.Free.Add(after, 1)) - s.holds(n, n.Free.Add(before, 1))
+		after := before.Plus(share.Times(sign))
+		s.usable[n.Pool] += s.holds(n, n.Free.Plus(after)) - s.holds(n, n.Free.Plus(before))
 		s.later[n] = after
 		s.freed[n.Pool] += sign * share.Cores
 	}

@@ -8,5 +8,5 @@ func useFirstFit(s *Setup) { s.Place = firstFit{} }
 type firstFit struct{}
 
 func (firstFit) Pick(t *scheduler.Task, pool *scheduler.Pool) scheduler.Placement {
-	return scheduler.FirstFit(t, pool.WithRoom())
+	return pool.FirstFit(t)
 }

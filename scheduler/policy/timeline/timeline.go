@@ -2,9 +2,9 @@
 package timeline
 
 import (
-	"cmp"
 	"math"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/drover-sched/drover/scheduler"
@@ -37,8 +37,8 @@ func (l *Timeline) Add(at scheduler.Time, cores int) {
 		l.steps = append(l.steps, step{at, cores})
 		return
 	}
-	i, found := slices.BinarySearchFunc(l.steps, at, func(s step, at scheduler.Time) int { return cmp.Compare(s.at, at) })
-	if !found {
+	i := sort.Search(len(l.steps), func(i int) bool { return l.steps[i].at >= at }) // inlined, unlike slices.BinarySearchFunc
+	if l.steps[i].at != at {
 		l.steps = slices.Insert(l.steps, i, step{at: at})
 	}
 	l.steps[i].cores += cores

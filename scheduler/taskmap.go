@@ -1,0 +1,78 @@
+package scheduler
+
+import (
+	"iter"
+	"maps"
+	"slices"
+)
+
+const idsPerPage = 128
+
+// TaskMap holds a value for each of some tasks. Ids count up, so it keeps
+// neighbours on one page, where they share cache lines and are in order already.
+// The zero value is empty.
+type TaskMap[T any] struct {
+	pages map[TaskID]*page[T]
+	// newest is the page that was last added. It stays while empty, since more ids are to come.
+	newest TaskID
+}
+
+type page[T any] struct {
+	count  int
+	values [idsPerPage]*T
+}
+
+// Get returns a task's value, or nil.
+func (m *TaskMap[T]) Get(id TaskID) *T {
+	if p := m.pages[id/idsPerPage]; p != nil {
+		return p.values[id%idsPerPage]
+	}
+	return nil
+}
+
+// Set gives a task a value, which must not be nil.
+func (m *TaskMap[T]) Set(id TaskID, value *T) {
+	p := m.pages[id/idsPerPage]
+	if p == nil {
+		p = m.addPage(id / idsPerPage)
+	}
+	if p.values[id%idsPerPage] == nil {
+		p.count++
+	}
+	p.values[id%idsPerPage] = value
+}
+
+func (m *TaskMap[T]) addPage(number TaskID) *page[T] {
+	if m.pages == nil {
+		m.pages = map[TaskID]*page[T]{}
+	} else if m.pages[m.newest].count == 0 {
+		delete(m.pages, m.newest)
+	}
+	m.pages[number], m.newest = &page[T]{}, number
+	return m.pages[number]
+}
+
+// Delete removes a task's value, if it has one.
+func (m *TaskMap[T]) Delete(id TaskID) {
+	p := m.pages[id/idsPerPage]
+	if p == nil || p.values[id%idsPerPage] == nil {
+		return
+	}
+	p.values[id%idsPerPage] = nil
+	if p.count--; p.count == 0 && id/idsPerPage != m.newest {
+		delete(m.pages, id/idsPerPage)
+	}
+}
+
+// Values yields the values by rising id. The map must not change under the loop.
+func (m *TaskMap[T]) Values() iter.Seq[*T] {
+	return func(yield func(*T) bool) {
+		for _, number := range slices.Sorted(maps.Keys(m.pages)) {
+			for _, value := range &m.pages[number].values {
+				if value != nil && !yield(value) {
+					return
+				}
+			}
+		}
+	}
+}
