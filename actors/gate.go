@@ -116,6 +116,10 @@ func (g *gate) admit(ctx context.Context, conn net.Conn) (func(net.Conn), error)
 	}
 }
 
+func (p pass) greeting() []byte {
+	return append([]byte{gateVersion, byte(p.purpose), byte(len(p.ticket))}, p.ticket...)
+}
+
 func readGreeting(r io.Reader) (pass, error) {
 	var head [3]byte
 	if _, err := io.ReadFull(r, head[:]); err != nil {
@@ -132,7 +136,7 @@ func readGreeting(r io.Reader) (pass, error) {
 // dialer returns a way to open connections to another node's gate.
 func (g *gate) dialer(to scheduler.Peer, p pass) func(context.Context) (net.Conn, error) {
 	secure := g.key.DialTLS(credential.Node)
-	greeting := append([]byte{gateVersion, byte(p.purpose), byte(len(p.ticket))}, p.ticket...)
+	greeting := p.greeting()
 	return func(ctx context.Context) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(ctx, greetingTime)
 		defer cancel()

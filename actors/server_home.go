@@ -12,10 +12,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/drover-sched/drover/actors/api"
 	"github.com/drover-sched/drover/actors/credential"
+	"github.com/drover-sched/drover/internal/durable"
 )
 
 const (
@@ -91,7 +90,7 @@ func (h home) write(dir string) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(dir, homeFile), text, 0o600)
+	return durable.Replace(filepath.Join(dir, homeFile), text)
 }
 
 // publishKeys writes the key files if they are new or the servers' addresses have changed.

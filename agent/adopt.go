@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/drover-sched/drover/agent/guard"
+	"github.com/drover-sched/drover/checkpoint/files"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -56,7 +57,7 @@ func (a *Agent) adopt() error {
 		}
 	}
 	for _, home := range debris {
-		if err := removeTree(home); err != nil {
+		if err := files.RemoveAll(home); err != nil {
 			a.log.Warn("cannot remove what a run left", "dir", home, "error", err)
 		}
 	}

@@ -27,6 +27,7 @@ import (
 	"github.com/drover-sched/drover/agent/guard"
 	"github.com/drover-sched/drover/checkpoint/pages"
 	"github.com/drover-sched/drover/checkpoint/store"
+	"github.com/drover-sched/drover/internal/dirlock"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -100,7 +101,7 @@ func Open(config Config) (*Agent, error) {
 		}
 		a.listening.Lock()
 		defer a.listening.Unlock()
-		unlockDir(a.lock)
+		_ = dirlock.Unlock(a.lock)
 	})
 	if a.identity, err = nextIdentity(config.Dir); err == nil {
 		err = a.surveyHost()

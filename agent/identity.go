@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/drover-sched/drover/internal/dirlock"
+	"github.com/drover-sched/drover/internal/durable"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -33,27 +35,14 @@ var kernelBootID = sync.OnceValue(func() string {
 	return string(bytes.TrimSpace(id))
 })
 
-// lockDir takes a lock that NFS also honours between hosts.
 func lockDir(dir string) (*os.File, error) {
-	lock, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-		return lock, nil
-	}
-	_ = lock.Close()
-	if errors.Is(err, syscall.EWOULDBLOCK) {
+	lock, err := dirlock.Lock(dir)
+	if errors.Is(err, dirlock.ErrHeld) {
 		return nil, fmt.Errorf("another agent is using %s; give each agent its own --dir, also on a shared home directory", dir)
+	} else if err != nil {
+		return nil, fmt.Errorf("lock %s: %w; choose a --dir on a local disk that this user can write", dir, err)
 	}
-	return nil, fmt.Errorf("lock %s: %w; choose a --dir on a local disk", dir, err)
-}
-
-// unlockDir does not leave it to Close, since a child that is being started shares
-// the lock until it execs.
-func unlockDir(lock *os.File) {
-	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_UN)
-	_ = lock.Close()
+	return lock, nil
 }
 
 // nextIdentity counts a start. It refuses another host's directory even when the
@@ -76,18 +65,18 @@ func nextIdentity(dir string) (identity, error) {
 		return identity{}, fmt.Errorf("%s belongs to the host %s; give each host its own --dir, or delete %s if this host was renamed", dir, last.Host, path)
 	}
 	next := identity{formatVersion, scheduler.Boot{Disk: last.Disk, Life: last.Life + 1}, host, kernelBootID()}
-	if err = writeSynced(path, next); errors.Is(err, syscall.ENOSPC) && last.Life > 0 {
-		err = overwrite(path, next) // tasks and checkpoints need their agent on a full disk too
+	text, err := json.Marshal(next)
+	if err != nil {
+		return identity{}, err
+	}
+	if err = durable.Replace(path, text); errors.Is(err, syscall.ENOSPC) && last.Life > 0 {
+		err = overwrite(path, text) // tasks and checkpoints need their agent on a full disk too
 	}
 	return next, err
 }
 
-// overwrite takes no new room. The value must fit one sector, or a power cut could tear it.
-func overwrite(path string, value any) error {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
+// overwrite takes no new room. The text must fit one sector, or a power cut could tear it.
+func overwrite(path string, text []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
@@ -105,23 +94,4 @@ func readJSON(path string, value any) error {
 		return fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	return nil
-}
-
-// writeSynced replaces a JSON file in a way that survives a power cut.
-func writeSynced(path string, value any) error {
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(json.NewEncoder(file).Encode(value), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-sched/drover/agent/guard"
 	"github.com/drover-sched/drover/checkpoint/control"
+	"github.com/drover-sched/drover/checkpoint/files"
 	"github.com/drover-sched/drover/checkpoint/pages"
 	"github.com/drover-sched/drover/checkpoint/store"
 	"github.com/drover-sched/drover/scheduler"
@@ -176,7 +177,7 @@ func (r *Run) Discard(ctx context.Context) error {
 	}
 	// Without its record, a half-deleted run is never adopted.
 	_ = os.Remove(filepath.Join(r.home, recordName))
-	return removeTree(r.home)
+	return files.RemoveAll(r.home)
 }
 
 func (r *Run) await(ctx context.Context, done <-chan struct{}) error {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -134,20 +133,6 @@ func (r *Run) spawn(ctx context.Context, task *guard.Task) error {
 	defer r.mu.Unlock()
 	r.process, r.paused = process, false
 	return nil
-}
-
-// removeTree also removes directories that a task has made read-only.
-func removeTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }
 
 // during returns a context that also ends with life, and for its cause.

@@ -18,6 +18,7 @@ import (
 	"github.com/drover-sched/drover/emulator/fleet"
 	"github.com/drover-sched/drover/emulator/scenario"
 	"github.com/drover-sched/drover/emulator/worker"
+	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -104,7 +105,7 @@ func (r *replay) submitOnce(ctx context.Context, submission api.Submission) (sch
 		if uncertain = uncertain || lost; err == nil || (!lost && !r.inOutage(ctx, began)) {
 			return id, err
 		}
-		if err := sleep(ctx, pollEvery); err != nil {
+		if err := pause.For(ctx, pollEvery); err != nil {
 			return 0, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/drover-sched/drover/actors/config"
 	"github.com/drover-sched/drover/emulator/scenario"
 	"github.com/drover-sched/drover/internal/jobfile"
+	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -114,7 +115,7 @@ func (p *program) runUnmoved(ctx context.Context, c *cluster, progress func(stri
 	var task api.Task
 	for began := time.Now(); err == nil && task.EndedAt == 0; {
 		progress(fmt.Sprintf("running %s unmoved, %s so far", p.name, time.Since(began).Round(time.Second)))
-		if err = sleep(ctx, pollEvery); err == nil {
+		if err = pause.For(ctx, pollEvery); err == nil {
 			task, err = c.Status(ctx, id)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/drover-sched/drover/actors/api"
 	"github.com/drover-sched/drover/emulator/chaos"
 	"github.com/drover-sched/drover/emulator/worker"
+	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -101,7 +102,7 @@ func (r *replay) submit(ctx, scripts context.Context) error {
 		if p := r.programs.byJob[r.Tasks[i].Job]; p != nil {
 			spec = p.specFor(spec)
 		}
-		if err := sleep(ctx, time.Until(r.due(i))); err != nil {
+		if err := pause.For(ctx, time.Until(r.due(i))); err != nil {
 			return err
 		}
 		id, err := r.submitOnce(ctx, api.Submission{Spec: *spec, QueueAnyway: true})
@@ -131,7 +132,7 @@ func (r *replay) watch(ctx context.Context) error {
 		}
 		r.progress(fmt.Sprintf("%s of about %s: %d of %d tasks done, %d under way, %d moves",
 			time.Since(r.due(0)).Round(time.Second), length, r.seen-len(r.open), len(r.Tasks), len(r.open), r.moves))
-		if err := sleep(ctx, 2*pollEvery); err != nil {
+		if err := pause.For(ctx, 2*pollEvery); err != nil {
 			return err
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/drover-sched/drover/actors/api"
 	"github.com/drover-sched/drover/emulator/scenario"
+	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -102,7 +103,7 @@ func (r *replay) awaitTime(ctx context.Context, id scheduler.TaskID, due time.Ti
 	if _, err := r.cluster.Wait(until, id); err == nil {
 		return errEnded
 	}
-	return sleep(ctx, time.Until(due))
+	return pause.For(ctx, time.Until(due))
 }
 
 func (r *replay) awaitRunning(ctx context.Context, id scheduler.TaskID) (api.Task, error) {
@@ -114,7 +115,7 @@ func (r *replay) awaitRunning(ctx context.Context, id scheduler.TaskID) (api.Tas
 		case err == nil && task.State == "running":
 			return task, nil
 		}
-		if err := sleep(ctx, pollEvery/5); err != nil {
+		if err := pause.For(ctx, pollEvery/5); err != nil {
 			return task, err
 		}
 	}
@@ -139,7 +140,7 @@ func (r *replay) moveTo(ctx context.Context, id scheduler.TaskID, to string) err
 				return obstacle
 			}
 		}
-		if err := sleep(ctx, pollEvery); err != nil {
+		if err := pause.For(ctx, pollEvery); err != nil {
 			return obstacle
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/drover-sched/drover/actors/credential"
 	"github.com/drover-sched/drover/actors/provider"
 	"github.com/drover-sched/drover/emulator/chaos"
+	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -37,7 +38,7 @@ func (c *cluster) startServers(ctx context.Context, count int) error {
 			if time.Since(began) > patience {
 				return fmt.Errorf("%s is not ready after %s", name, patience)
 			}
-			if err := sleep(ctx, pollEvery/10); err != nil {
+			if err := pause.For(ctx, pollEvery/10); err != nil {
 				return err
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/drover-sched/drover/actors/client"
 	"github.com/drover-sched/drover/emulator/account"
 	"github.com/drover-sched/drover/emulator/worker"
+	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/internal/units"
 	"github.com/drover-sched/drover/scheduler"
 )
@@ -109,7 +110,7 @@ func (s *sweep) poolsOf(ctx context.Context, names [2]scheduler.NodeID) (pools [
 func (s *sweep) awaitWorker(ctx context.Context, t *trip) (api.Task, error) {
 	limit := patience + time.Duration(float64(t.config.State)/slowestFill*float64(time.Second))
 	for began := time.Now(); ; {
-		if err := sleep(ctx, settleTime); err != nil {
+		if err := pause.For(ctx, settleTime); err != nil {
 			return api.Task{}, err
 		}
 		task, err := s.client.Status(ctx, t.id)

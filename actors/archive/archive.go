@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/drover-sched/drover/internal/durable"
 )
 
 // layout is the folder of this version of the format.
@@ -89,7 +91,7 @@ func (a *Archive) Put(item Item, content io.Reader) error {
 	if err := os.Rename(file.Name(), a.path(item)); err != nil {
 		return err
 	}
-	return a.syncNames()
+	return durable.SyncDir(a.items)
 }
 
 // Append writes a chunk of a log at its offset, and returns the log's length.
@@ -110,7 +112,7 @@ func (a *Archive) Append(log Item, offset int64, chunk io.Reader) (int64, error)
 		return 0, err
 	}
 	if err = file.Sync(); err == nil && offset == 0 {
-		err = a.syncNames()
+		err = durable.SyncDir(a.items)
 	}
 	return a.Size(log), err
 }
@@ -127,13 +129,4 @@ func (a *Archive) announce() {
 	defer a.mu.Unlock()
 	close(a.grown)
 	a.grown = make(chan struct{})
-}
-
-func (a *Archive) syncNames() error {
-	dir, err := os.Open(a.items)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
 }

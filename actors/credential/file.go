@@ -9,12 +9,12 @@ import (
 	"io"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/drover-sched/drover/internal/durable"
 )
 
 const (
@@ -177,41 +177,14 @@ func SetServers(path string, servers []string) error {
 }
 
 // WriteSecret replaces a file with one that only its owner can read.
-func WriteSecret(path string, data []byte) error {
-	return writeSecret(path, data, (*renameio.PendingFile).CloseAtomicallyReplace)
-}
+func WriteSecret(path string, data []byte) error { return writeSecret(path, data, durable.Replace) }
 
 // createSecret is WriteSecret that fails with fs.ErrExist if another process got there first.
-func createSecret(path string, data []byte) error {
-	return writeSecret(path, data, func(draft *renameio.PendingFile) error {
-		if err := draft.Sync(); err != nil {
-			return err
-		}
-		return os.Link(draft.Name(), path)
-	})
-}
+func createSecret(path string, data []byte) error { return writeSecret(path, data, durable.Create) }
 
-func writeSecret(path string, data []byte, install func(*renameio.PendingFile) error) (err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("write key file %s: %w", path, err)
-		}
-	}()
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
+func writeSecret(path string, data []byte, write func(string, []byte) error) error {
+	if err := write(path, data); err != nil {
+		return fmt.Errorf("write key file %s: %w", path, err)
 	}
-	defer dir.Close()
-	draft, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir.Name()), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return err
-	}
-	defer draft.Cleanup() //nolint:errcheck // A draft that stays is private too.
-	if _, err := draft.Write(data); err != nil {
-		return err
-	}
-	if err := install(draft); err != nil {
-		return err
-	}
-	return dir.Sync() // which renameio leaves out
+	return nil
 }

@@ -12,7 +12,9 @@ import (
 
 	"github.com/hashicorp/raft"
 	"go.etcd.io/bbolt"
-	"golang.org/x/sys/unix"
+
+	"github.com/drover-sched/drover/internal/dirlock"
+	"github.com/drover-sched/drover/internal/durable"
 )
 
 const (
@@ -57,24 +59,13 @@ func lockDir(dir string) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the journal's directory: %w", err)
 	}
-	lock, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("lock the journal: %w", err)
-	}
-	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		_ = lock.Close()
-		if errors.Is(err, unix.EWOULDBLOCK) {
-			return nil, fmt.Errorf("%s is in use by another server; stop that one, or give this one its own directory", dir)
-		}
-		return nil, fmt.Errorf("lock %s: %w; keep the journal on a local file system", dir, err)
+	lock, err := dirlock.Lock(dir)
+	if errors.Is(err, dirlock.ErrHeld) {
+		return nil, fmt.Errorf("%s is in use by another server; stop that one, or give this one its own directory", dir)
+	} else if err != nil {
+		return nil, fmt.Errorf("lock %s: %w; keep the journal on a local file system that this user can write", dir, err)
 	}
 	return lock, nil
-}
-
-// unlock releases a file's lock and closes it. Closing is not enough while a
-// memory map or a child between fork and exec refers to the file.
-func unlock(file *os.File) error {
-	return errors.Join(unix.Flock(int(file.Fd()), unix.LOCK_UN), file.Close())
 }
 
 func (d *disk) snapshotDir() string { return filepath.Join(d.dir, "snapshots") }
@@ -171,15 +162,7 @@ func createDatabase(path string, self owner) error {
 		return err
 	}
 	dir := filepath.Dir(path)
-	return errors.Join(syncDir(dir), syncDir(filepath.Dir(dir)))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return errors.Join(durable.SyncDir(dir), durable.SyncDir(filepath.Dir(dir)))
 }
 
 // bootstrap makes an empty journal a cluster of one. raft.BootstrapCluster takes
@@ -196,5 +179,5 @@ func (d *disk) close() (err error) {
 	if d.store != nil {
 		err = d.store.close()
 	}
-	return errors.Join(err, unlock(d.lock))
+	return errors.Join(err, dirlock.Unlock(d.lock))
 }

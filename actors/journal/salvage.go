@@ -11,6 +11,9 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/drover-sched/drover/internal/dirlock"
+	"github.com/drover-sched/drover/internal/durable"
 )
 
 // Salvaged says what [Recover] made of a journal.
@@ -32,7 +35,7 @@ func Recover(config Config, machine Machine, amend func() error) (Salvaged, erro
 	if err != nil {
 		return Salvaged{}, err
 	}
-	defer func() { _ = unlock(lock) }()
+	defer func() { _ = dirlock.Unlock(lock) }()
 	salvaged, err := salvage(config.Dir, machine)
 	if err == nil {
 		err = amend()
@@ -48,7 +51,7 @@ func Recover(config Config, machine Machine, amend func() error) (Salvaged, erro
 	if err := os.Rename(config.Dir, salvaged.Old); err != nil {
 		return salvaged, err
 	}
-	return salvaged, errors.Join(os.Rename(draft, config.Dir), syncDir(filepath.Dir(config.Dir)))
+	return salvaged, errors.Join(os.Rename(draft, config.Dir), durable.SyncDir(filepath.Dir(config.Dir)))
 }
 
 // Exists reports whether dir holds a journal, in whatever condition.

@@ -11,6 +11,8 @@ import (
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/drover-sched/drover/internal/dirlock"
 )
 
 // ErrDamaged matches the error for a journal file that has lost or changed
@@ -38,7 +40,7 @@ func verifyDatabase(path string, snapshotIndex uint64) error {
 		return fmt.Errorf("open the journal: %w", err)
 	}
 	// Should bbolt panic while it opens, the file is ours to release.
-	defer func() { _ = unlock(file) }()
+	defer func() { _ = dirlock.Unlock(file) }()
 	if fault := survive(func() { err = inspect(file, snapshotIndex) }); fault != nil {
 		err = fault
 	}

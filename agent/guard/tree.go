@@ -82,8 +82,9 @@ type stat struct {
 	ticks   int64 // of processor time, with those of the children that it has waited for
 }
 
-func readStat(pid int) stat {
-	text := procFile(pid, "stat")
+func readStat(pid int) stat { return parseStat(procFile(pid, "stat")) }
+
+func parseStat(text []byte) stat {
 	// The fields follow the command's name, which may hold anything.
 	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
 	if len(fields) < 22 {

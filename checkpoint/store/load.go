@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -124,14 +123,7 @@ func (ld *loader) apply(g *generationReader) error {
 func empty(dir string) error {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		top := filepath.Join(dir, entry.Name())
-		_ = filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error {
-			if err == nil && d.IsDir() {
-				_ = os.Chmod(path, 0o700) // RemoveAll reports what matters
-			}
-			return nil
-		})
-		err = errors.Join(err, os.RemoveAll(top))
+		err = errors.Join(err, files.RemoveAll(filepath.Join(dir, entry.Name())))
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-sched/drover/emulator/fleet"
 	"github.com/drover-sched/drover/emulator/scenario"
+	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -142,7 +143,7 @@ func (in *Injector) leader(ctx context.Context, s scenario.Strike) (Server, erro
 	for _, server := range up {
 		go func() {
 			for len(in.Servers) > 1 && !server.Leads(ctx) {
-				if !rest(ctx, leaderPatience/10) {
+				if pause.For(ctx, leaderPatience/10) != nil {
 					return
 				}
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/drover-sched/drover/emulator/check"
 	"github.com/drover-sched/drover/emulator/fleet"
 	"github.com/drover-sched/drover/emulator/scenario"
+	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -135,20 +136,11 @@ func (in *Injector) keepSchedule(ctx context.Context, origin time.Time) {
 		return
 	}
 	for s := range in.experiment.Schedule() {
-		if !rest(ctx, time.Until(origin.Add(in.experiment.RealTime(s.Time)))) {
+		if pause.For(ctx, time.Until(origin.Add(in.experiment.RealTime(s.Time)))) != nil {
 			return
 		}
 		in.strike(ctx, s, cast{})
 	}
-}
-
-// rest reports whether d has passed before ctx ended.
-func rest(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }
 
 // strike returns once the fault has taken effect, and reports whether it has.
@@ -192,7 +184,7 @@ func (in *Injector) land(ctx context.Context, b *blow) error {
 	}
 	in.active++
 	in.undoing.Go(func() {
-		rest(ctx, b.lasts)
+		_ = pause.For(ctx, b.lasts)
 		err := b.undo()
 		if err != nil && !in.mayBeGone(b) {
 			in.abort(fmt.Errorf("end the fault %s: %w", b.Kind, err))

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/drover-sched/drover/emulator/account"
+	"github.com/drover-sched/drover/emulator/check"
 	"github.com/drover-sched/drover/emulator/delay"
 	"github.com/drover-sched/drover/emulator/rundir"
 	"github.com/drover-sched/drover/emulator/scenario"
@@ -137,6 +138,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		_, _ = trace.Load(dir)
+		check.Run(run.Evidence)
 		if model, err := delay.Fit(run.Account); err == nil {
 			if held, _ := model.Expect(delay.Load{StateBytes: 1 << 30}); held < 0 {
 				t.Fatalf("a move takes %s", held)

@@ -8,6 +8,9 @@ import (
 
 // For sleeps, and returns the context's error if that has ended.
 func For(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return ctx.Err()
+	}
 	select {
 	case <-ctx.Done():
 	case <-time.After(d):

@@ -96,3 +96,11 @@ func TestRefusedTaskComesHome(t *testing.T) {
 		t.Errorf("it is %s", task.Status())
 	}
 }
+
+func TestATaskGoesAbroadWithoutWhatItWaitedFor(t *testing.T) {
+	task := scheduler.Task{ID: 2, Spec: &scheduler.Spec{After: []scheduler.TaskID{1}, Transfers: []time.Duration{time.Second}}}
+	task.Spec.SetDefaults()
+	if spec, _ := task.Abroad("home"); spec.Validate() != nil {
+		t.Errorf("the peer would refuse it: %v", spec.Validate())
+	}
+}

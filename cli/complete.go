@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-sched/drover/actors/api"
+	"github.com/drover-sched/drover/actors/client"
+)
+
+// completionTimeout keeps a server that is down from hanging the user's shell.
+const completionTimeout = 2 * time.Second
+
+type choices func(ctx context.Context, c *client.Client) ([]cobra.Completion, error)
+
+func (conn *connection) complete(list choices) cobra.CompletionFunc {
+	return func(*cobra.Command, []string, string) (all []cobra.Completion, _ cobra.ShellCompDirective) {
+		err := conn.use(func(_ context.Context, c *client.Client) (err error) {
+			ctx, cancel := context.WithTimeout(context.Background(), completionTimeout)
+			defer cancel()
+			c.OnOutage = nil
+			all, err = list(ctx, c)
+			return err
+		})
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveError
+		}
+		return all, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (conn *connection) completeFirst(list choices) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, begun string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		return conn.complete(list)(cmd, args, begun)
+	}
+}
+
+func taskChoices(ctx context.Context, c *client.Client) (all []cobra.Completion, err error) {
+	tasks, err := c.Tasks(ctx)
+	for _, t := range foldArrays(tasks) {
+		for _, t := range append([]api.Task{t}, t.Tasks...) {
+			all = append(all, cobra.CompletionWithDesc(fmt.Sprint(t.ID), t.State+" "+taskTitle(t)))
+		}
+	}
+	return all, err
+}
+
+func nodeChoices(ctx context.Context, c *client.Client) (all []cobra.Completion, err error) {
+	nodes, err := c.Nodes(ctx)
+	for _, n := range nodes {
+		all = append(all, cobra.CompletionWithDesc(printable(n.Name), n.State))
+	}
+	return all, err
+}
