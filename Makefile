@@ -31,6 +31,10 @@ fuzz:
 		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) $$package || exit; \
 	done; done
 
+chaos:
+	go test ./integration -run RandomFaults -timeout 1h -v -faults 1000
+	go test ./scheduler/simulation -timeout 1h -seeds 100000
+
 bench: build
 	go run ./bench
 
