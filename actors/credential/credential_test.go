@@ -98,17 +98,6 @@ func TestANodeMakesNoTicket(t *testing.T) {
 	New().Derive(Node).Ticket("move 1")
 }
 
-func TestSetServersChangesNothingElse(t *testing.T) {
-	path, key := filepath.Join(t.TempDir(), "node.key"), New("a:1").Derive(Node)
-	servers := []string{"a:1", "b:1"}
-	if err := errors.Join(key.Save(path), SetServers(path, servers)); err != nil {
-		t.Fatal(err)
-	}
-	if got := must(Load(path)); !slices.Equal(got.Servers, servers) || !bytes.Equal(got.WithServers(key.Servers).Marshal(), key.Marshal()) {
-		t.Errorf("got %s", got.Marshal())
-	}
-}
-
 func TestLoad(t *testing.T) {
 	cluster := New("a:1")
 	node := string(cluster.Derive(Node).Marshal())

@@ -167,15 +167,6 @@ func (k *Key) Marshal() []byte {
 // file or the new one, never a mixture.
 func (k *Key) Save(path string) error { return WriteSecret(path, k.Marshal()) }
 
-// SetServers rewrites the server addresses in a key file of any role.
-func SetServers(path string, servers []string) error {
-	key, err := Load(path)
-	if err != nil {
-		return err
-	}
-	return key.WithServers(servers).Save(path)
-}
-
 // WriteSecret replaces a file with one that only its owner can read.
 func WriteSecret(path string, data []byte) error { return writeSecret(path, data, durable.Replace) }
 
