@@ -29,5 +29,25 @@ func newRoot() *cobra.Command {
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand())
 	}
+	finishBuiltins(root)
 	return root
+}
+
+// finishBuiltins gives cobra's own commands an example, and has them refuse what they do not know.
+func finishBuiltins(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Example = "  drover help submit"
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		case "completion":
+			cmd.Example = "  source <(drover completion bash)"
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() } // or cobra checks no arguments
+		}
+	}
 }

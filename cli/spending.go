@@ -4,13 +4,15 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/drover-sched/drover/actors/api"
 	"github.com/drover-sched/drover/actors/client"
-	"github.com/drover-sched/drover/emulator/account"
+	"github.com/drover-sched/drover/emulator/sim"
+	"github.com/drover-sched/drover/scheduler"
 )
 
 func init() { commands = append(commands, newSpending) }
@@ -19,9 +21,8 @@ func init() { commands = append(commands, newSpending) }
 type spending struct {
 	Pools []api.Pool `json:"pools"`
 	Spent float64    `json:"spent"`
-	// Moves and RentAvoided cover the tasks that the cluster still remembers.
-	Moves       int     `json:"moves"`
-	RentAvoided float64 `json:"rent_avoided"`
+	// Hindsight covers the tasks that the cluster still remembers.
+	sim.Hindsight
 }
 
 func newSpending() *cobra.Command {
@@ -29,8 +30,8 @@ func newSpending() *cobra.Command {
 		Use:   "spending",
 		Short: "Show what each pool has cost, and what moves have saved",
 		Long: `Show what each pool's VMs and moves have cost at its configured prices, if all
-were released now, and the rent that tasks would have gone on to cost had they not
-moved home. That is an upper bound: without moves, others would have had their room.`,
+were released now. To estimate what moving and waiting have saved, replay the
+tasks that the cluster remembers in the simulator, under the policy fcfs.`,
 		Example: "  drover spending",
 		GroupID: groupCluster,
 		Args:    cobra.NoArgs,
@@ -45,8 +46,11 @@ moved home. That is an upper bound: without moves, others would have had their r
 		if err != nil {
 			return err
 		}
-		summary := account.Of(history, account.Options{SummaryOnly: true}).Summary()
-		total := spending{Pools: pools, Moves: summary.Moves, RentAvoided: summary.RentAvoided}
+		hindsight, err := sim.LookBack(ctx, history, scheduler.Time(time.Now().UnixNano()))
+		if err != nil {
+			return err
+		}
+		total := spending{Pools: pools, Hindsight: hindsight}
 		for _, pool := range pools {
 			total.Spent += pool.Spent
 		}
@@ -67,7 +71,11 @@ func (s spending) write(w io.Writer) {
 		}
 		tableRow(w, pool.ID, pool.Nodes, pool.Leased, price, spent, limit)
 	}
-	fmt.Fprintf(w, "\nspent %.2f; %s saved up to %.2f\n", s.Spent, english.Plural(s.Moves, "move", ""), s.RentAvoided)
+	verdict := fmt.Sprintf("about %.2f is saved", max(s.Saved, 0))
+	if s.Saved <= -0.005 {
+		verdict = fmt.Sprintf("about %.2f is lost", -s.Saved)
+	}
+	fmt.Fprintf(w, "\nspent %.2f; with %s, %s against fcfs\n", s.Spent, english.Plural(s.Moves, "move", ""), verdict)
 	for _, pool := range s.Pools {
 		if pool.Failure != "" {
 			fmt.Fprintf(w, "the latest VM of %s never came: %s\n", pool.ID, printable(pool.Failure))

@@ -116,10 +116,10 @@ func (c cloud) awaitVMs(names ...string) {
 }
 
 type spending struct {
-	Pools       []api.Pool
-	Spent       float64
-	Moves       int
-	RentAvoided float64 `json:"rent_avoided"`
+	Pools []api.Pool
+	Spent float64
+	Moves int
+	Saved float64 `json:"rent_saved"`
 }
 
 func (c *cluster) spending() spending {

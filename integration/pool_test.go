@@ -28,11 +28,13 @@ func TestBurstRentsMovesHomeAndReleases(t *testing.T) {
 	c.wantTrail(first, "first", "home")
 	c.awaitWandererOn(second, "home")
 	c.awaitVMs()
+	// Under fcfs the task would still be paying rent, so the saving grows while it runs.
+	eventually(t, "the move has paid", func() bool { return c.spending().Saved > 1 })
 	c.wantTrail(second, "second", "cloud-1 home")
-	if s := c.spending(); s.Spent <= 0 || s.Moves != 1 || s.RentAvoided <= 0 {
+	if s := c.spending(); s.Spent <= 0 || s.Moves != 1 || s.Saved <= 0 {
 		t.Errorf("got %+v", s)
 	}
-	contains(t, c.run("spending"), "cloud", "3600", "1 move saved up to")
+	contains(t, c.run("spending"), "cloud", "3600", "with 1 move", "is saved against fcfs")
 }
 
 func TestWarmSpareTakesATaskAndIsReplaced(t *testing.T) {

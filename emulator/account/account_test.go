@@ -70,7 +70,7 @@ func TestPricedPoolIsBilledByLease(t *testing.T) {
 	wantFigures(t, map[string][2]float64{
 		"makespan": {s.Makespan, 126 * 60}, "mean wait": {s.MeanWait, 300}, "longest in the queue": {s.MaxQueued, 360},
 		"private hours": {s.PrivateHours, 2.1}, "public hours": {s.PublicHours, 1}, "billed hours": {s.BilledHours, 1.5},
-		"cost": {s.Cost, 6.5}, "rent avoided": {s.RentAvoided, 3.5},
+		"cost":       {s.Cost, 6.5},
 		"refused VM": {leases[0].Cost, 0}, "lease": {leases[1].Cost, 6}, "boot": {leases[1].Joined - leases[1].From, 240},
 		"move": {moves[1].Total, 120e3}, "release": {moves[1].Release, 180e3},
 		"downtime of measured moves": {account.PercentilesOf(moves, func(m account.Move) float64 { return m.Downtime }).P50, 1000},

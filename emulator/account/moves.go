@@ -54,24 +54,13 @@ func (a *Account) released(t *task, source *run, figures *scheduler.MoveFigures)
 	a.end(t, source, Moved)
 }
 
-// leftRented bills a move's egress, and starts to count the rent that it avoids.
+// leftRented bills a move's egress.
 func (a *Account) leftRented(source *run, m *move) {
 	if source.Pool == m.to.Pool {
 		return
 	}
-	perHour := a.options.Costs.PerPublicHour
 	if price := a.pool(source.Pool).Price; price != nil {
-		perHour = price.PerHour
 		a.total.egress += price.Egress(m.SentBytes) * a.options.Speedup
 	}
 	a.total.egressBytes += m.SentBytes
-	if m.to.Rented {
-		return
-	}
-	m.to.sparedSince = a.clock()
-	for _, share := range source.Place {
-		if n := a.nodes[share.Node]; n != nil {
-			m.to.spared += perHour * float64(share.Cores) / float64(n.cores)
-		}
-	}
 }

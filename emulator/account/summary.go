@@ -74,10 +74,6 @@ type Summary struct {
 	Accounting Accounting `json:"accounting"`
 	Cost       float64    `json:"cost"`
 	Bill       cost.Bill  `json:"bill"`
-	// RentAvoided is the rent that moved tasks would have gone on to cost, less
-	// egress. It is above the saving against a policy that never moves, since that
-	// would have given their room at home to other tasks.
-	RentAvoided float64 `json:"rent_avoided"`
 }
 
 // totals is what the summary keeps of tasks and nodes that are gone.
@@ -87,7 +83,7 @@ type totals struct {
 	firstSubmit, lastFinish                   float64
 	wait, queued, turnaround                  tally
 	usage                                     usage
-	egress, rentAvoided                       float64
+	egress                                    float64
 	egressBytes                               int64
 }
 
@@ -107,9 +103,8 @@ func (a *Account) Summary() Summary {
 	for _, id := range slices.Sorted(maps.Keys(a.nodes)) {
 		a.charge(&total.usage, a.nodes[id])
 	}
-	for _, id := range slices.Sorted(maps.Keys(a.tasks)) {
-		if owner := a.tasks[id].owner; owner != nil {
-			total.rentAvoided += owner.rentAvoided(a.clock())
+	for _, t := range a.tasks {
+		if t.owner != nil {
 			total.lastFinish = a.clock()
 		}
 	}
@@ -130,7 +125,7 @@ func (a *Account) Summary() Summary {
 		MaxQueued: total.queued.max, MeanTurnaround: total.turnaround.mean(),
 		PrivateHours: total.usage.private, PublicHours: total.usage.public,
 		BilledHours: total.usage.unpriced + total.usage.billed, EgressBytes: total.egressBytes,
-		Accounting: a.accounting(), Cost: bill.Total(), Bill: bill, RentAvoided: total.rentAvoided - total.egress,
+		Accounting: a.accounting(), Cost: bill.Total(), Bill: bill,
 	}
 }
 

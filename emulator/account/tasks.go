@@ -22,9 +22,6 @@ type run struct {
 	nodes []*node // one for each share that it still holds
 	// exit is the committed move that took its task away.
 	exit *move
-	// spared is the hourly rent of the run that it relieved, and sparedSince when
-	// that run let go, or Never.
-	spared, sparedSince float64
 }
 
 type move struct {
@@ -121,7 +118,7 @@ func (a *Account) assign(t *task, id scheduler.RunID, place scheduler.Placement)
 }
 
 func (a *Account) begin(t *task, id scheduler.RunID, place scheduler.Placement) *run {
-	r := &run{Run: Run{RunID: id, Place: place, From: a.clock(), Start: Never, Until: Never, End: Unfinished}, sparedSince: Never}
+	r := &run{Run: Run{RunID: id, Place: place, From: a.clock(), Start: Never, Until: Never, End: Unfinished}}
 	for _, share := range place {
 		if n := a.nodes[share.Node]; n != nil {
 			r.nodes, r.Pool, r.Rented = append(r.nodes, n), n.pool.ID, n.pool.Rented
@@ -143,18 +140,10 @@ func (a *Account) end(t *task, r *run, how string) {
 	for _, n := range r.nodes {
 		a.vacate(n)
 	}
-	a.total.rentAvoided += r.rentAvoided(r.Until)
 	t.runs = slices.DeleteFunc(t.runs, func(other *run) bool { return other == r })
 	if t.owner == r {
 		t.owner = nil
 	}
-}
-
-func (r *run) rentAvoided(until float64) float64 {
-	if r.sparedSince == Never {
-		return 0
-	}
-	return r.spared * (until - r.sparedSince) / 3600
 }
 
 func (a *Account) started(t *task) {

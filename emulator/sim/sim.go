@@ -59,6 +59,10 @@ func Run(ctx context.Context, e scenario.Experiment, delays *delay.Model, record
 		return Result{}, err
 	}
 	defer s.close()
+	return s.run(ctx)
+}
+
+func (s *simulation) run(ctx context.Context) (Result, error) {
 	for steps := 0; ; steps++ {
 		if steps%1024 == 0 && ctx.Err() != nil {
 			return Result{}, ctx.Err()
