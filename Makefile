@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 .PHONY: build test test-tagged lint race fuzz chaos bench dist clean
 
 build:
-	go build -trimpath -o bin/drover ./cmd/drover
+	go build -o bin/drover ./cmd/drover
 
 test:
 	go test ./...

@@ -4,9 +4,6 @@ package integration
 
 import (
 	"crypto/rand"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -71,25 +68,24 @@ func TestTheDockerFleetRemovesWhatAKilledRunLeftAndSparesALiveOne(t *testing.T) 
 	d.requireClean()
 }
 
-func TestOwnImageNeedsNoShellAndNoRoot(t *testing.T) {
+func TestTheGuidesOwnImageNeedsNoShellAndNoRoot(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t)
+	d := newCheckout(t)
+	steps, _ := partGuide(t, "docs/test-migration.md", imageSection)
+	// The image gets a name of its own, so as to replace none of the reader's.
 	image := "drover-test-" + strings.ToLower(rand.Text()[:12])
-	example, err := os.ReadFile("../examples/scenarios/own-image.yaml")
-	must(t, err)
-	scenario := d.write("own.yaml", strings.Replace(string(example), "image: collatz", "image: "+image, 1))
-	d.try("emulate", scenario).refused(t, 1, image, "build or pull it")
-
-	context := t.TempDir()
-	compile := exec.Command("go", "build", "-o", filepath.Join(context, "collatz"), "../examples/workers/go")
-	compile.Env = append(os.Environ(), "CGO_ENABLED=0")
-	execute(t, compile).succeeded(t)
-	askDocker(t, "build", "--no-cache", "-t", image, "-f", "../examples/workers/go/Dockerfile", context)
-	t.Cleanup(func() { askDocker(t, "rmi", image) })
-
-	got := decode[emulated](t, d.try("emulate", scenario, "--json").succeeded(t))
-	if got.Moves != 2 || len(got.Outputs) != 1 || !got.Outputs[0].Same {
-		t.Errorf("the summary is %+v", got)
+	rename := strings.NewReplacer("-t collatz", "--no-cache -t "+image, "image: collatz", "image: "+image).Replace
+	for i := range steps {
+		steps[i].command = rename(steps[i].command)
+		for j, line := range steps[i].shown {
+			steps[i].shown[j] = rename(line)
+		}
 	}
+	const scenario = "examples/scenarios/own-image.yaml"
+	d.try("emulate", d.write(scenario, rename(d.wrote(scenario))), "--out=refused").refused(t, 1, image, "build or pull it")
+
+	t.Cleanup(func() { askDocker(t, "rmi", image) })
+	d.follow(steps)
+	d.requireSameOutputAfter(2)
 	d.requireClean()
 }

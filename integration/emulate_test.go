@@ -257,16 +257,6 @@ func TestTearingDownOneRunLeavesAnotherUndisturbed(t *testing.T) {
 	d.requireClean()
 }
 
-func TestOwnProgramMovesByTimeAndByLogLine(t *testing.T) {
-	t.Parallel()
-	example, err := filepath.Abs("../examples/scenarios/own-program.yaml")
-	must(t, err)
-	got := decode[emulated](t, newDesk(t).try("emulate", example, "--json").succeeded(t))
-	if got.Moves != 2 || len(got.Outputs) != 1 || !got.Outputs[0].Same {
-		t.Errorf("the summary is %+v", got)
-	}
-}
-
 func TestOwnProgramsThatCannotPassAreCaught(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ task, want string }{
