@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func TestTheSizingGuideGivesItsResults(t *testing.T) {
+func TestTheSizingGuidesCommandsRunOnTheStudysTrace(t *testing.T) {
 	t.Parallel()
 	trace, err := os.ReadFile(filepath.Join(os.Getenv("DROVER_DATA"), "hybrid", "tasks.swf"))
 	if err != nil {

@@ -39,7 +39,7 @@ func TestEveryLinkResolvesAndTheReadmeListsEveryPage(t *testing.T) {
 	link, listed := regexp.MustCompile(`\]\(([^):]+)\)`), map[string]bool{"README.md": true}
 	for _, page := range manualPages(t) {
 		prose, _ := readPage(t, page)
-		for _, match := range link.FindAllStringSubmatch(strings.Join(prose, "\n"), -1) {
+		for _, match := range link.FindAllStringSubmatch(inlineCode.ReplaceAllString(strings.Join(prose, "\n"), ""), -1) {
 			target := page
 			path, fragment, _ := strings.Cut(match[1], "#")
 			if path != "" {
@@ -74,6 +74,7 @@ var (
 	// A call's arguments end where the shell's next command, or a task's own, begins.
 	droverCall = regexp.MustCompile("(?:^|[\\s(`]|bin/|\\./| /)drover ([a-z]+)((?: (?:[^\\s|&;#`-]|--?\\w)[^\\s`]*)*)")
 	longFlag   = regexp.MustCompile(` (--[a-z-]+)`)
+	quoted     = regexp.MustCompile(`'[^']*'`)
 	inlineCode = regexp.MustCompile("`[^`]+`")
 )
 
@@ -81,7 +82,7 @@ func TestEveryCommandHasAnExampleAndEveryCallInTheManualExists(t *testing.T) {
 	t.Parallel()
 	commands, calls := helps(t), 0
 	check := func(where, code string) {
-		code, _, _ = strings.Cut(code, " -- ")
+		code, _, _ = strings.Cut(quoted.ReplaceAllString(code, "TEXT"), " -- ")
 		for _, call := range droverCall.FindAllStringSubmatch(code, -1) {
 			calls++
 			_, flags, known := strings.Cut(commands[call[1]], "\nFlags:\n")

@@ -47,6 +47,8 @@ success_codes: 3
 	}
 	if log, want := c.run("logs", id), "007 2 a "+id+" none none\n"; log != want {
 		t.Errorf("the log is %q, want %q", log, want)
+	} else if logs := decode[[]struct{ Log string }](t, c.run("logs", id, "--json")); len(logs) != 1 || logs[0].Log != want {
+		t.Errorf("as JSON, the logs are %q", logs)
 	}
 }
 

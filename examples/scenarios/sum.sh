@@ -6,14 +6,14 @@ if [ "$2" = --continue ] && [ -f saved ]; then
 	read -r step sum <saved
 	echo "continuing after step $step"
 fi
-while [ "$step" -lt "$1" ]; do
-	if [ -n "$stop" ]; then
-		echo "$step $sum" >saved.new && mv saved.new saved
-		exit 0
-	fi
+while [ "$step" -lt "$1" ] && [ -z "$stop" ]; do
 	step=$((step + 1))
 	sum=$((sum + step * step))
 	echo "step $step"
 	sleep 0.1
 done
-echo "$sum" >result.txt
+# It saves after the last step too, since a stop that comes then is still followed by a resume.
+echo "$step $sum" >saved.new && mv saved.new saved
+if [ "$step" -eq "$1" ]; then
+	echo "$sum" >result.txt
+fi
