@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -95,15 +96,37 @@ func (r Record) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON refuses a kind of change that this release does not know.
 func (r *Record) UnmarshalJSON(data []byte) error {
+	if r.readAsWritten(data) {
+		return nil
+	}
 	var raw recordJSON[json.RawMessage]
 	if err := json.Unmarshal(data, &raw); err != nil {
 		return err
 	}
-	zero, ok := changeKinds[raw.Kind]
-	if !ok {
+	if r.At, r.Change = raw.At, newChange(raw.Kind); r.Change == nil {
 		return fmt.Errorf("unknown kind of change %q; if a newer drover wrote it, upgrade", raw.Kind)
 	}
-	r.At = raw.At
-	r.Change = reflect.New(reflect.TypeOf(zero).Elem()).Interface().(Change)
 	return json.Unmarshal(raw.Change, r.Change)
+}
+
+// readAsWritten reads in one pass a record that is laid out as MarshalJSON does
+// it, so that its kind can be seen beforehand. It reports whether it could.
+func (r *Record) readAsWritten(data []byte) bool {
+	head, _, found := bytes.Cut(data, []byte(`","change":{`))
+	kind := string(head[bytes.LastIndexByte(head, '"')+1:])
+	whole := recordJSON[Change]{Change: newChange(kind)}
+	if !found || whole.Change == nil || json.Unmarshal(data, &whole) != nil || whole.Kind != kind || whole.Change == nil {
+		return false
+	}
+	r.At, r.Change = whole.At, whole.Change
+	return true
+}
+
+// newChange returns an empty change of a kind, or nil if there is no such kind.
+func newChange(kind string) Change {
+	zero, ok := changeKinds[kind]
+	if !ok {
+		return nil
+	}
+	return reflect.New(reflect.TypeOf(zero).Elem()).Interface().(Change)
 }

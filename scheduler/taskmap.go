@@ -14,17 +14,26 @@ const idsPerPage = 128
 type TaskMap[T any] struct {
 	pages map[TaskID]*page[T]
 	// newest is the page that was last added. It stays while empty, since more ids are to come.
-	newest TaskID
+	newest *page[T]
 }
 
 type page[T any] struct {
+	number TaskID
 	count  int
 	values [idsPerPage]*T
 }
 
+// pageOf returns the page that an id belongs on, or nil.
+func (m *TaskMap[T]) pageOf(id TaskID) *page[T] {
+	if m.newest == nil || m.newest.number == id/idsPerPage {
+		return m.newest
+	}
+	return m.pages[id/idsPerPage]
+}
+
 // Get returns a task's value, or nil.
 func (m *TaskMap[T]) Get(id TaskID) *T {
-	if p := m.pages[id/idsPerPage]; p != nil {
+	if p := m.pageOf(id); p != nil {
 		return p.values[id%idsPerPage]
 	}
 	return nil
@@ -32,7 +41,7 @@ func (m *TaskMap[T]) Get(id TaskID) *T {
 
 // Set gives a task a value, which must not be nil.
 func (m *TaskMap[T]) Set(id TaskID, value *T) {
-	p := m.pages[id/idsPerPage]
+	p := m.pageOf(id)
 	if p == nil {
 		p = m.addPage(id / idsPerPage)
 	}
@@ -45,22 +54,23 @@ func (m *TaskMap[T]) Set(id TaskID, value *T) {
 func (m *TaskMap[T]) addPage(number TaskID) *page[T] {
 	if m.pages == nil {
 		m.pages = map[TaskID]*page[T]{}
-	} else if m.pages[m.newest].count == 0 {
-		delete(m.pages, m.newest)
+	} else if m.newest.count == 0 {
+		delete(m.pages, m.newest.number)
 	}
-	m.pages[number], m.newest = &page[T]{}, number
-	return m.pages[number]
+	m.newest = &page[T]{number: number}
+	m.pages[number] = m.newest
+	return m.newest
 }
 
 // Delete removes a task's value, if it has one.
 func (m *TaskMap[T]) Delete(id TaskID) {
-	p := m.pages[id/idsPerPage]
+	p := m.pageOf(id)
 	if p == nil || p.values[id%idsPerPage] == nil {
 		return
 	}
 	p.values[id%idsPerPage] = nil
-	if p.count--; p.count == 0 && id/idsPerPage != m.newest {
-		delete(m.pages, id/idsPerPage)
+	if p.count--; p.count == 0 && p != m.newest {
+		delete(m.pages, p.number)
 	}
 }
 

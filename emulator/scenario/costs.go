@@ -25,7 +25,7 @@ func LoadCosts(path string) (cost.Model, error) {
 		return cost.Model{}, fmt.Errorf("%w; check the path", err)
 	}
 	defer file.Close()
-	text, err := sheet.ReadText(file, maxCostsSize+1)
+	text, err := sheet.ReadText(file, 0, maxCostsSize+1)
 	if err != nil {
 		return cost.Model{}, fmt.Errorf("%w; check the path", err)
 	}

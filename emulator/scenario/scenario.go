@@ -108,7 +108,7 @@ type Group struct {
 	Cluster string `yaml:"cluster"`
 	// Pinned tasks take no checkpoints, and so never move.
 	Pinned bool `yaml:"pinned"`
-	// ReportsProgress has simulated tasks say how far they have come.
+	// ReportsProgress has its tasks say how far they have come.
 	ReportsProgress bool `yaml:"reports_progress"`
 	Ganging         `yaml:",inline"`
 	Script          `yaml:",inline"`

@@ -54,11 +54,11 @@ func (s *simulation) react(change scheduler.Change) {
 	switch c := change.(type) {
 	case *scheduler.Submitted:
 		if c.Array == nil {
-			s.job(c.Task).core = state.Task(c.Task)
+			s.job(c.Task).bind(state.Task(c.Task))
 			break
 		}
 		for _, t := range state.Named(c.Task) {
-			s.job(t.ID).core = t
+			s.job(t.ID).bind(t)
 		}
 	case *scheduler.GangStopped:
 		s.withGang(state.Task(c.Task), s.obey)

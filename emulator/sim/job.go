@@ -16,6 +16,8 @@ type job struct {
 	core     *scheduler.Task
 	life     delay.Life
 	expected policy.MoveCost
+	// soonest is when it would end if it never waited. By then its Task has long left the cache.
+	soonest scheduler.Time
 
 	// The process that will finish the task works from workStart to workEnd, at speed.
 	workStart, workEnd scheduler.Time
@@ -33,6 +35,9 @@ type job struct {
 	plan, shift int
 	recovery
 }
+
+// bind notes the scheduler's task for a job that has been submitted.
+func (j *job) bind(t *scheduler.Task) { j.core, j.soonest = t, scheduler.Time(j.Submit+j.Runtime) }
 
 func (j *job) planOf(state scheduler.RunState) int {
 	if state == scheduler.RunExited {
@@ -216,7 +221,7 @@ func (s *simulation) finish(id scheduler.TaskID) {
 	j := s.job(id)
 	j.plan++
 	s.endWork()
-	s.late += (s.now.Sub(scheduler.Time(j.Submit)) - j.Runtime).Seconds()
+	s.late += s.now.Sub(j.soonest).Seconds()
 	s.jobs[id-1] = nil
 	s.finished++
 }

@@ -54,15 +54,19 @@ func load(path string) (*Trace, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := readText(file)
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	text, err := readText(file, info.Size())
 	if err != nil {
 		return nil, err
 	}
 	return parse(text)
 }
 
-func readText(file io.Reader) (string, error) {
-	buffered := bufio.NewReader(file)
+func readText(file io.Reader, size int64) (string, error) {
+	buffered := bufio.NewReaderSize(file, 1<<16)
 	var content io.Reader = buffered
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
 		unzipped, err := gzip.NewReader(buffered)
@@ -71,7 +75,7 @@ func readText(file io.Reader) (string, error) {
 		}
 		content = unzipped
 	}
-	text, err := sheet.ReadText(content, maxText+1)
+	text, err := sheet.ReadText(content, size, maxText+1)
 	switch {
 	case errors.As(err, new(*fs.PathError)):
 		return "", err

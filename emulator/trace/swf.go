@@ -63,7 +63,7 @@ func swfTask(line string) (Task, error) {
 	read := func(indexes ...int) (value float64) {
 		for _, i := range indexes {
 			var bad error
-			if value, bad = strconv.ParseFloat(fields[i], 64); bad != nil || !(math.Abs(value) < maxNumber) {
+			if value, bad = parseNumber(fields[i]); bad != nil || !(math.Abs(value) < maxNumber) {
 				err = fmt.Errorf("field %d is %.40q, which is not a number below 4e9", i+1, fields[i])
 				return 0
 			}
@@ -83,6 +83,14 @@ func swfTask(line string) (Task, error) {
 		Memory:   wholeBytes(read(swfAskedMemory, swfUsedMemory) * 1024 * cores),
 	}
 	return task, err
+}
+
+// parseNumber is strconv.ParseFloat, but quicker for the whole numbers that most fields hold.
+func parseNumber(field string) (float64, error) {
+	if whole, err := strconv.Atoi(field); err == nil {
+		return float64(whole), nil
+	}
+	return strconv.ParseFloat(field, 64)
 }
 
 func seconds(s float64) time.Duration {

@@ -16,22 +16,16 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// ReadText returns up to limit bytes of text, without a byte-order mark.
-func ReadText(r io.Reader, limit int64) (string, error) {
-	var text doublingText
+// ReadText returns up to limit bytes of text, without a byte-order mark. Knowing
+// its likely size saves copying a large one.
+func ReadText(r io.Reader, likely, limit int64) (string, error) {
+	var text strings.Builder
+	text.Grow(int(min(likely, limit)))
 	_, err := io.Copy(&text, io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit))
 	if !strings.Contains(text.String(), "\n") {
 		return strings.ReplaceAll(text.String(), "\r", "\n"), err // "CSV (Macintosh)"
 	}
 	return text.String(), err
-}
-
-// doublingText doubles when it is full. A bare Builder grows by a quarter, and copies a large text many times.
-type doublingText struct{ strings.Builder }
-
-func (t *doublingText) Write(p []byte) (int, error) {
-	t.Grow(len(p))
-	return t.Builder.Write(p)
 }
 
 // A header is looked for this far into a file.
