@@ -55,7 +55,7 @@ func TestExitOutlivesTheAgent(t *testing.T) {
 	r := start(t, a, shell(untilGo+"echo done; exit 5"))
 	guard := guardOf(t, r)
 	a.Close()
-	touch(t, r, "go")
+	letGo(t, r)
 	eventually(t, "the guard leaves", func() bool { return !alive(guard) })
 	a, r = restart(t, a)
 	wantEnd(t, r, Exited, 5)

@@ -39,7 +39,7 @@ func (r *Run) traces() *guard.Task {
 	return task
 }
 
-func (r *Run) mark() string { return r.order.RunID.String() + "-" + r.agent.identity.Disk }
+func (r *Run) mark() string { return r.ID().String() + "-" + r.agent.identity.Disk }
 
 // command returns the task that starts the run, or continues it from a checkpoint.
 // Its earlier processes on this node have used ran of the time limit.

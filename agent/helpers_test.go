@@ -123,9 +123,10 @@ func read(path string) string {
 	return string(text)
 }
 
-func touch(t testing.TB, r *Run, name string) {
+// letGo makes the file "go", for which the tasks of the tests wait.
+func letGo(t testing.TB, r *Run) {
 	t.Helper()
-	check(t, os.WriteFile(filepath.Join(r.Dir(), name), nil, 0o600))
+	check(t, os.WriteFile(filepath.Join(r.Dir(), "go"), nil, 0o600))
 }
 
 // awaitFile waits for a file of the task to hold a whole line, and returns it.

@@ -35,8 +35,8 @@ func TestLapseFreezesUntilThaw(t *testing.T) {
 
 	a.Renew(Now().Add(20*time.Millisecond), time.Hour)
 	eventually(t, "the task freezes", func() bool { return r.Frozen() && stopped(pid) })
-	touch(t, r, "go")
-	touch(t, waiter, "go")
+	letGo(t, r)
+	letGo(t, waiter)
 	wantEnd(t, waiter, Exited, 0)
 	if err := r.Thaw(bounded(t)); !errors.Is(err, ErrNoLease) {
 		t.Errorf("Thaw without a lease gave %v", err)

@@ -197,7 +197,7 @@ func TestTaskThatEndsDuringPrecopyDoesNotMove(t *testing.T) {
 	eachMode(t, func(t *testing.T, mode scheduler.Mode, newAgent func() *Agent) {
 		r, b := startCounting(t, newAgent(), counter(t, mode)), newAgent()
 		m := &move{at: scheduler.PhasePause, onSource: func() {
-			touch(t, r, "go")
+			letGo(t, r)
 			<-r.Done()
 		}}
 		m.run(t, r, b).wantFailure(t, b, false)

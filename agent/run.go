@@ -55,7 +55,7 @@ type Run struct {
 
 func (a *Agent) newRun(order scheduler.Order) *Run {
 	r := &Run{
-		agent: a, order: order, home: filepath.Join(a.config.Dir, "runs", order.RunID.String()),
+		agent: a, order: order, home: filepath.Join(a.config.Dir, "runs", order.String()),
 		done: make(chan struct{}), turn: make(chan struct{}, 1),
 	}
 	r.wanted, r.dismiss = context.WithCancelCause(a.life)

@@ -145,7 +145,7 @@ func TestMissingOutputFailsOnlyASuccess(t *testing.T) {
 func TestFinishedTaskLeavesNoDaemon(t *testing.T) {
 	r := start(t, newAgent(t), shell(daemon+untilGo))
 	pid := awaitPID(t, r, "daemon")
-	touch(t, r, "go")
+	letGo(t, r)
 	wantEnd(t, r, Exited, 0)
 	wantGone(t, pid)
 }

@@ -130,13 +130,13 @@ func startCounting(t testing.TB, a *Agent, order scheduler.Order) *Run {
 	return r
 }
 
-// finishCounting lets a task count on and succeed, and returns how far it got.
-func finishCounting(t testing.TB, r *Run) int {
+// finishCounting lets a task count on and succeed.
+func finishCounting(t testing.TB, r *Run) {
 	t.Helper()
 	awaitProgress(t, r)
-	touch(t, r, "go")
+	letGo(t, r)
 	wantEnd(t, r, Exited, 0)
-	return counted(t, r)
+	counted(t, r)
 }
 
 func wantPaused(t testing.TB, r *Run) {

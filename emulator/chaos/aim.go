@@ -160,10 +160,10 @@ func (in *Injector) leader(ctx context.Context, s scenario.Strike) (Server, erro
 
 // peer returns the far side of a fault of the network, and its name.
 func (in *Injector) peer(b *blow, s scenario.Strike, c cast, near fleet.Set) (far fleet.Set, name string, err error) {
-	switch {
-	case s.Peer == "":
+	switch s.Peer {
+	case "":
 		return fleet.Not(near), "all others", nil
-	case s.Peer == scenario.Server:
+	case scenario.Server:
 		var names []string
 		for _, server := range in.Servers {
 			if server.Name != b.machine {
