@@ -54,11 +54,11 @@ func (tr trial) restart(t *testing.T) event[*scheduler.Started] {
 	panic("unreachable")
 }
 
-// requireResumed requires the restart to continue from the newest checkpoint, or so many before it.
-func (tr trial) requireResumed(t *testing.T, back int) {
+// requireResumed requires the restart to continue from the newest checkpoint.
+func (tr trial) requireResumed(t *testing.T) {
 	t.Helper()
 	start := tr.restart(t)
-	if stored, from := tr.storedBefore(start.at), start.change.From; from == nil || len(stored) <= back || *from != stored[back] {
+	if stored, from := tr.storedBefore(start.at), start.change.From; from == nil || len(stored) == 0 || *from != stored[0] {
 		t.Errorf("it continued from %v, and the checkpoints were %v", from, stored)
 	}
 }
@@ -73,7 +73,7 @@ func TestFaults(t *testing.T) {
 	all.run("an expectation sets the exit status", testBrokenExpectation)
 	for _, phase := range []scheduler.Phase{scheduler.AtCheckpoint, scheduler.AtCapture, scheduler.AtStored} {
 		all.run(fmt.Sprint("a node dies at ", phase), func(t *testing.T) {
-			survive(t, trialLease, oneTask(scheduler.Resume, fmt.Sprint("kind: kill-node, node: source, skip: 2, during: ", phase))).requireResumed(t, 0)
+			survive(t, trialLease, oneTask(scheduler.Resume, fmt.Sprint("kind: kill-node, node: source, skip: 2, during: ", phase))).requireResumed(t)
 		})
 	}
 	for name, c := range map[string]struct {
@@ -81,11 +81,11 @@ func TestFaults(t *testing.T) {
 		faults   []string
 		check    func(*testing.T, trial)
 	}{
-		"a node that is cut off stops its copy": {scheduler.Resume, []string{isolated}, func(t *testing.T, tr trial) { tr.requireResumed(t, 0) }},
+		"a node that is cut off stops its copy": {scheduler.Resume, []string{isolated}, func(t *testing.T, tr trial) { tr.requireResumed(t) }},
 		"a frozen host is replaced": {scheduler.Resume, []string{"kind: freeze, node: source, during: checkpoint.begin, skip: 2, for: 4s"},
-			func(t *testing.T, tr trial) { tr.requireResumed(t, 0) }},
+			func(t *testing.T, tr trial) { tr.requireResumed(t) }},
 		"a killed worker resumes": {scheduler.Resume, []string{"kind: kill-worker, node: source, during: checkpoint.capture, skip: 2"},
-			func(t *testing.T, tr trial) { tr.requireResumed(t, 0) }},
+			func(t *testing.T, tr trial) { tr.requireResumed(t) }},
 		"restart begins again": {scheduler.Restart, []string{"kind: kill-node, node: source, during: checkpoint.begin, skip: 2"}, func(t *testing.T, tr trial) {
 			if from := tr.restart(t).change.From; from != nil {
 				t.Errorf("it continued from %v", from)
@@ -103,10 +103,10 @@ func TestFaults(t *testing.T) {
 		}},
 		"a dead keeper is replaced": {scheduler.Resume, []string{
 			"kind: kill-node, node: keeper, during: checkpoint.capture, skip: 1", "kind: kill-node, node: source, during: checkpoint.stored, skip: 3",
-		}, func(t *testing.T, tr trial) { tr.requireResumed(t, 0) }},
+		}, func(t *testing.T, tr trial) { tr.requireResumed(t) }},
 		"a keeper with a full disk is replaced": {scheduler.Resume, []string{
 			"kind: full-disk, node: keeper, during: checkpoint.begin, skip: 1, for: 1m", "kind: kill-node, node: source, during: checkpoint.stored, skip: 3",
-		}, func(t *testing.T, tr trial) { tr.requireResumed(t, 0) }},
+		}, func(t *testing.T, tr trial) { tr.requireResumed(t) }},
 		"an agent restarts on a full disk": {scheduler.Wait, []string{
 			"kind: full-disk, node: private-3, at: 500ms, for: 2s", "kind: kill-agent, node: private-3, at: 600ms",
 		}, requireAllReady},

@@ -92,7 +92,9 @@ var quick = map[string]string{"ga": ":population=8:generations=4"}
 
 func TestEveryPolicyOnRandomClusters(t *testing.T) {
 	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == seed.DefValue {
-		seed.Value.Set("1")
+		if err := seed.Value.Set("1"); err != nil {
+			t.Fatal(err)
+		}
 	}
 	const s = time.Second
 	models := []*delay.Model{

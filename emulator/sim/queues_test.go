@@ -34,7 +34,7 @@ func play(t *testing.T, policy, cluster string, tasks ...string) played {
 func (p played) wantStarts(t *testing.T, want ...float64) {
 	t.Helper()
 	var starts []float64
-	for _, task := range p.Account.Tasks() {
+	for _, task := range p.Tasks() {
 		starts = append(starts, task.Start)
 	}
 	if !slices.Equal(starts, want) {
@@ -105,7 +105,7 @@ func TestWorkedExampleOfPlacements(t *testing.T) {
 	}{"eft": {[]int{1, 2, 1}, 70, 30}, "min-min": {[]int{1, 1, 1}, 60, 35}, "ga": {[]int{2, 1, 1}, 65, 40}} {
 		p := play(t, policy, "private: 2, speeds: {private: [2, 1]}", exact(1, 40), exact(1, 10, "priority: 1"), exact(1, 20))
 		p.wantNodes(t, want.nodes...)
-		tasks := p.Account.Tasks()
+		tasks := p.Tasks()
 		near(t, policy+"'s weighted completion", tasks[0].Finish+2*tasks[1].Finish+tasks[2].Finish, want.cost, 0)
 		near(t, policy+"'s makespan", p.Makespan, want.makespan, 0)
 	}
@@ -131,7 +131,7 @@ func TestWorkedExampleOfDRAKeepingASlot(t *testing.T) {
 func TestWorkedExampleOfDRAMigrating(t *testing.T) {
 	p := play(t, "dra:spare=0", "private: 2, pools: [{name: private, cores: 2}]", exact(1, 20), exact(1, 99), exact(1, 10), exact(1, 99))
 	p.wantNodes(t, 1, 1, 2, 1)
-	if moves := p.Account.Moves(); len(moves) != 1 || moves[0].Task != 4 || moves[0].Granted != 20 || moves[0].Outcome != account.Committed {
+	if moves := p.Moves(); len(moves) != 1 || moves[0].Task != 4 || moves[0].Granted != 20 || moves[0].Outcome != account.Committed {
 		t.Errorf("the moves are %+v, want one of task 4 at 20 s", moves)
 	}
 }
