@@ -44,8 +44,8 @@ type Account struct {
 
 	pools map[scheduler.PoolID]*scheduler.PoolSpec
 	nodes map[scheduler.NodeID]*node
-	tasks map[scheduler.TaskID]*task // those that have not ended or still hold room
-	met   []*node                    // in the order of their coming
+	tasks scheduler.TaskMap[task] // those that have not ended or still hold room
+	met   []*node                 // in the order of their coming
 	total totals
 
 	taskRows  []*Task
@@ -62,7 +62,6 @@ func New(options Options) *Account {
 		options: options,
 		pools:   map[scheduler.PoolID]*scheduler.PoolSpec{},
 		nodes:   map[scheduler.NodeID]*node{},
-		tasks:   map[scheduler.TaskID]*task{},
 	}
 }
 
@@ -96,7 +95,7 @@ func (a *Account) Add(record scheduler.Record) {
 	case *scheduler.VMReleased:
 		a.vmReleased(c)
 	default:
-		if t := a.tasks[record.Task()]; t != nil {
+		if t := a.tasks.Get(record.Task()); t != nil {
 			a.advance(t, c)
 		}
 	}

@@ -103,7 +103,7 @@ func (a *Account) Summary() Summary {
 	for _, id := range slices.Sorted(maps.Keys(a.nodes)) {
 		a.charge(&total.usage, a.nodes[id])
 	}
-	for _, t := range a.tasks {
+	for t := range a.tasks.Values() {
 		if t.owner != nil {
 			total.lastFinish = a.clock()
 		}

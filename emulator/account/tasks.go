@@ -49,7 +49,7 @@ func (a *Account) addTask(id scheduler.TaskID, spec *scheduler.Spec) {
 		ID: id, Name: spec.Name, Cores: spec.Needs.Cores, StateBytes: spec.StateBytes,
 		Submit: now, Start: Never, Finish: Never, Runtime: a.options.Runtimes[spec.Name].Seconds(), Outcome: Unfinished,
 	}}
-	a.tasks[id] = t
+	a.tasks.Set(id, t)
 	if a.total.tasks++; a.total.tasks == 1 {
 		a.total.firstSubmit = now
 	}
@@ -99,7 +99,7 @@ func (a *Account) advance(t *task, change scheduler.Change) {
 		a.released(t, t.run(c.RunID), c.Figures)
 	}
 	if t.Finish != Never && len(t.runs) == 0 {
-		delete(a.tasks, t.ID)
+		a.tasks.Delete(t.ID)
 	}
 }
 

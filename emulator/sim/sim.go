@@ -187,8 +187,8 @@ func (s *simulation) forget() {
 		return
 	}
 	s.outbox.add(&scheduler.Forget{Before: s.now})
-	// Forgetting looks at every task that is left, so it waits for several times as many.
-	s.forgetAt = s.finished + max(1<<14, 4*(s.submitted-s.finished))
+	// Forgetting looks at every node and every task that is left, so it waits for as many.
+	s.forgetAt = s.finished + max(1<<11, s.submitted-s.finished, s.core.State().NodeCount())
 }
 
 // turnAway counts a task that has ended without having done its work.

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -90,7 +89,7 @@ func (b *booker) admit(r *scheduler.Round, t *scheduler.Task) {
 	case place != nil:
 		r.Reject(t, fmt.Sprintf("the calendar has no place that ends before its deadline; the earliest, on %s, ends %s after it",
 			place.Node, place.End.Sub(deadline).Round(time.Second)))
-	case t.LastEpoch > 0 || (deadline == 0 && (len(b.calendars) == 0 || slices.ContainsFunc(b.calendars, func(c *calendar) bool { return c.takes(t) }))):
+	case t.LastEpoch > 0 || (deadline == 0 && (len(b.calendars) == 0 || slices.ContainsFunc(b.calendars, func(c *calendar) bool { return canHold(c.node, t) }))):
 		b.homeless = append(b.homeless, t)
 	default:
 		r.Reject(t, fmt.Sprintf("only the lab's own hosts can be booked, and none that is up could hold it whole (%s)", t.Needs()))
@@ -112,15 +111,11 @@ func (b *booking) inTime() bool {
 	return deadline == 0 || b.End <= deadline
 }
 
-func (c *calendar) takes(t *scheduler.Task) bool {
-	return t.Width() == 1 && t.Spec.Allows(c.node.Pool.ID) && c.node.Suits(t) && c.node.Capacity.Covers(t.Spec.Needs)
-}
-
 // find returns the earliest place that meets a task's deadline, or else the one
 // that misses it by least, or nil if no node could run it.
 func (b *booker) find(t *scheduler.Task, now scheduler.Time) (best *booking) {
 	for _, c := range b.calendars {
-		if !c.node.Open() || !c.takes(t) {
+		if !c.node.Open() || !canHold(c.node, t) {
 			continue
 		}
 		place := b.findOn(c, t, now)
@@ -144,12 +139,12 @@ func (b *booker) findOn(c *calendar, t *scheduler.Task, now scheduler.Time) *boo
 
 // predict returns how much longer a task would run on a node.
 func (b *booker) predict(t *scheduler.Task, n *scheduler.Node) time.Duration {
-	whole := cmp.Or(t.Spec.Estimate, t.Spec.TimeLimit, b.guess)
+	total := declared(t, b.guess)
 	if runs := b.work[t.Spec.Application]; len(runs) > 0 {
-		whole = time.Duration(runs.mean() / n.Speed * float64(time.Second))
+		total = time.Duration(runs.mean() / n.Speed * float64(time.Second))
 	}
-	if t.Worked < whole {
-		return whole - t.Worked
+	if t.Worked < total {
+		return total - t.Worked
 	}
 	return t.Worked // it has overrun, so its estimate doubles
 }
@@ -169,7 +164,7 @@ func (b *booker) serve(r *scheduler.Round, c *calendar) {
 			r.WakeAt(next.Start)
 			break
 		}
-		if !r.Start(next.task, scheduler.Placement{{Node: c.node.ID, Resources: next.task.Spec.Needs}}, "its booking was due") {
+		if !r.Start(next.task, whole(c.node, next.task), "its booking was due") {
 			b.evict(r, c)
 			break
 		}

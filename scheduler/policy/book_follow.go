@@ -96,7 +96,7 @@ func (b *booker) open(n *scheduler.Node) {
 
 // keeps reports whether a booking of the task can stay on the node. Suspicion alone moves none.
 func (c *calendar) keeps(t *scheduler.Task) bool {
-	return c.node.State != scheduler.Down && c.node.Closed == nil && c.takes(t)
+	return c.node.State != scheduler.Down && c.node.Closed == nil && canHold(c.node, t)
 }
 
 // vacate lifts the future bookings that a node can no longer honour, and returns their tasks.

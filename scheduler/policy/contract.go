@@ -137,7 +137,7 @@ func (c *contractor) consider(r *scheduler.Round, terms *contract) (stays bool) 
 	why := fmt.Sprintf("it ran %.1f times slower than predicted, and should end in %s after a move instead of %s",
 		terms.mean(), roughly(move), roughly(stay))
 	for i, t := range tasks {
-		r.Move(t, scheduler.Placement{{Node: room[i].ID, Resources: t.Spec.Needs}}, why)
+		r.Move(t, whole(room[i], t), why)
 	}
 	return false
 }

@@ -274,12 +274,3 @@ func (p *rewards) layoutOf(c packing.Configuration) *layout {
 	p.layouts[l.key] = l
 	return l
 }
-
-func hasRoom(n *scheduler.Node, t *scheduler.Task) bool {
-	return n.Free.Covers(t.Spec.Needs) && canHold(n, t)
-}
-
-// whole places all of a task on one node.
-func whole(n *scheduler.Node, t *scheduler.Task) scheduler.Placement {
-	return scheduler.Placement{{Node: n.ID, Resources: t.Spec.Needs}}
-}

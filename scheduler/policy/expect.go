@@ -22,15 +22,15 @@ func (s *Setup) expectation() expectation {
 	return expectation{max(s.Duration("assume", time.Hour, "the runtime of a task that has no estimate and no time limit"), 1)}
 }
 
-// whole returns a task's runtime at speed 1.
-func (e expectation) whole(t *scheduler.Task) time.Duration {
-	return min(cmp.Or(t.Spec.Estimate, t.Spec.TimeLimit, e.assumed), longestExpected)
+// declared returns a task's runtime at speed 1 as its user has given it, or else a guess.
+func declared(t *scheduler.Task, guess time.Duration) time.Duration {
+	return cmp.Or(t.Spec.Estimate, t.Spec.TimeLimit, guess)
 }
 
 // left returns how much longer a task should run at a speed, after it has worked
 // for a time. Each overrun doubles the estimate.
 func (e expectation) left(t *scheduler.Task, speed float64, worked time.Duration) time.Duration {
-	total := e.whole(t)
+	total := min(declared(t, e.assumed), longestExpected)
 	if speed != 1 {
 		total = max(time.Duration(min(float64(total)/speed, float64(longestExpected))), 1)
 	}

@@ -120,10 +120,6 @@ func (l *lanes) remove(id scheduler.TaskID) {
 	}
 }
 
-func canHold(n *scheduler.Node, t *scheduler.Task) bool {
-	return t.Width() == 1 && n.Capacity.Covers(t.Spec.Needs) && t.Spec.Allows(n.Pool.ID) && n.Suits(t)
-}
-
 func (l *lanes) couldHold(t *scheduler.Task) bool {
 	return slices.ContainsFunc(l.hosts, func(n *scheduler.Node) bool { return canHold(n, t) })
 }

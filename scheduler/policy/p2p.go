@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -79,6 +78,6 @@ func (p *p2p) score(t *scheduler.Task, n *scheduler.Neighbour) float64 {
 	if n.LinkRate > 0 {
 		transfer = float64(t.Spec.InputBytes) / n.LinkRate
 	}
-	runtime := cmp.Or(t.Spec.Estimate, t.Spec.TimeLimit, time.Hour)
+	runtime := declared(t, time.Hour)
 	return (float64(free[0]) + float64(free[1])/2 + float64(free[2])/4) / (1 + transfer/runtime.Seconds())
 }
