@@ -107,14 +107,23 @@ func (c *conservative) plan(r *scheduler.Round, fresh []*scheduler.Task, moved b
 		old = 0
 	}
 	for i := old; i < len(c.reserved); i++ {
-		held := &c.reserved[i]
-		cores := held.Needs().Cores
-		c.free.Take(held.start, held.length, -cores)
-		held.length = c.ends.left(held.Task, c.ends.slowest, held.Worked)
-		held.start = c.free.Earliest(r.Now(), held.length, cores)
-		c.free.Take(held.start, held.length, cores)
+		c.advance(&c.reserved[i], r.Now())
 	}
 	slices.SortStableFunc(c.reserved, func(a, b reservation) int { return cmp.Compare(a.start, b.start) })
+}
+
+// advance gives a reservation the earliest start that the others leave it.
+func (c *conservative) advance(held *reservation, now scheduler.Time) {
+	cores, length := held.Needs().Cores, c.ends.left(held.Task, c.ends.slowest, held.Worked)
+	if length != held.length {
+		c.free.Take(held.start, held.length, -cores)
+		held.start, held.length = timeline.Never, length
+	}
+	if start := c.free.Sooner(now, held.start, length, cores); start != held.start {
+		c.free.Take(held.start, length, -cores)
+		c.free.Take(start, length, cores)
+		held.start = start
+	}
 }
 
 // survey notes when the running tasks free their cores, until so many are free that all who wait would fit at once.

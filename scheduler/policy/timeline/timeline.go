@@ -54,9 +54,15 @@ func (l *Timeline) Take(from scheduler.Time, length time.Duration, cores int) {
 
 // Earliest returns the first time, not before from, at which the cores are free for the length.
 func (l *Timeline) Earliest(from scheduler.Time, length time.Duration, cores int) scheduler.Time {
+	return l.Sooner(from, Never, length, cores)
+}
+
+// Sooner is Earliest for cores that have been taken for that length at a start
+// already, and so need only be found until then. The timeline must not be overdrawn.
+func (l *Timeline) Sooner(from, taken scheduler.Time, length time.Duration, cores int) scheduler.Time {
 	start, free := Never, 0
 	for _, s := range l.steps {
-		if start != Never && s.at.Sub(start) >= length {
+		if s.at >= taken || (start != Never && s.at.Sub(start) >= length) {
 			break
 		}
 		if free += s.cores; free < cores {
@@ -65,7 +71,7 @@ func (l *Timeline) Earliest(from scheduler.Time, length time.Duration, cores int
 			start = max(s.at, from)
 		}
 	}
-	return start
+	return min(start, taken)
 }
 
 // Overdrawn reports whether more is taken at some time than there is.

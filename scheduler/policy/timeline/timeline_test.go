@@ -37,3 +37,21 @@ func TestEarliestAgreesWithATableOfInstants(t *testing.T) {
 		}
 	}
 }
+
+func TestSoonerAgreesWithGivingTheCoresBackFirst(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 0))
+	for range 200 {
+		var line Timeline
+		line.Add(0, 4)
+		for range 20 {
+			length, cores := time.Duration(1+random.IntN(9)), 1+random.IntN(4)
+			from := scheduler.Time(random.IntN(30))
+			taken := line.Earliest(from+scheduler.Time(random.IntN(30)), length, cores)
+			want := line.Earliest(from, length, cores)
+			line.Take(taken, length, cores)
+			if got := line.Sooner(from, taken, length, cores); got != want {
+				t.Fatalf("%d cores for %d from %d, taken at %d in %v: got %d, want %d", cores, length, from, taken, line.steps, got, want)
+			}
+		}
+	}
+}
