@@ -10,7 +10,7 @@ func FuzzHeaders(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, file string) {
-		text, err := ReadText(strings.NewReader(file), 1<<20)
+		text, err := ReadText(strings.NewReader(file), int64(len(file)), 1<<20)
 		if err != nil {
 			return
 		}
