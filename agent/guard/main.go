@@ -237,7 +237,7 @@ func (g *guard) tell(s status) {
 	}
 	s.Version = version
 	if t := g.task; t != nil {
-		s.Home, s.PID = t.Home, t.pid
+		s.Home, s.PID, s.Tentative = t.Home, t.pid, t.Tentative
 		s.Frozen, s.Held, s.Pausing = t.frozen, t.held, t.end.Cause == Paused
 	}
 	_ = g.agent.Encode(s)

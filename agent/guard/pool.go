@@ -110,6 +110,9 @@ func (p *Pool) adopt(socket string, tasks []*Task, processes []*Process) error {
 		return process.Kill(p.life)
 	}
 	processes[i] = process
+	if hello.Tentative { // it is dying with the last agent, and must not be taken for a task that runs
+		return process.Kill(p.life)
+	}
 	return nil
 }
 

@@ -152,5 +152,6 @@ type status struct {
 	Home                  string
 	PID                   int
 	Frozen, Held, Pausing bool
+	Tentative             bool
 	End                   *End
 }

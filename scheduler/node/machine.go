@@ -126,6 +126,11 @@ func (m *Machine) Frozen(id scheduler.RunID) {
 func (m *Machine) Ended(id scheduler.RunID, exit *scheduler.Exit, why string) {
 	if r := m.find(id); r != nil && r.end == nil {
 		r.end = &ending{exit: exit, why: why}
+		if r.adopted && exit == nil {
+			// It may have died while its state was arriving. To report it as running, even
+			// once, would commit that move and discard the source's good copy.
+			r.report.State, r.report.Why = scheduler.RunDead, why
+		}
 	}
 }
 

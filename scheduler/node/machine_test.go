@@ -193,6 +193,14 @@ func TestAdoptedRunWaitsForTheScheduler(t *testing.T) {
 	}
 }
 
+func TestAdoptedRunThatIsDeadIsNeverReportedAsRunning(t *testing.T) {
+	r := &rig{T: t, machine: node.New(scheduler.Report{Boot: boot}, []scheduler.RunID{theRun}), spec: live, now: 1}
+	r.machine.Ended(theRun, nil, "its guard process died")
+	r.expect("")
+	r.reports(scheduler.RunDead)
+	r.renew("").expect("discard")
+}
+
 func TestStartedRunIsNeverStartedAgain(t *testing.T) {
 	r := newRig(t, live)
 	r.renew(scheduler.GoalRun).expect("")

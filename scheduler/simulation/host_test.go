@@ -22,6 +22,7 @@ type host struct {
 	wake      scheduler.Time
 	deadline  scheduler.Time // the guards'
 	processes []*process
+	remains   []scheduler.RunID // runs that were arriving when the agent died
 	stored    map[scheduler.GenerationID]time.Duration
 }
 
@@ -118,7 +119,7 @@ func (h *host) startAgent() {
 		return
 	}
 	h.boot.Life++
-	var adopted []scheduler.RunID
+	adopted := slices.Clone(h.remains)
 	for _, p := range h.processes {
 		adopted = append(adopted, p.id)
 	}
@@ -129,10 +130,21 @@ func (h *host) startAgent() {
 			h.machine.Ended(p.id, p.exit, "")
 		}
 	}
+	for _, id := range h.remains {
+		h.machine.Ended(id, nil, "its agent ended before it had the whole state")
+	}
+	h.remains = nil
 	h.poll()
 }
 
-func (h *host) crashAgent() { h.machine, h.jobs = nil, nil }
+func (h *host) crashAgent() {
+	for _, j := range h.jobs {
+		if j.Op == node.Receive && h.process(j.Run) == nil {
+			h.remains = append(h.remains, j.Run)
+		}
+	}
+	h.machine, h.jobs = nil, nil
+}
 
 func (h *host) crash(withDisk bool) {
 	h.crashAgent()
@@ -142,6 +154,7 @@ func (h *host) crash(withDisk bool) {
 	if withDisk {
 		h.boot = scheduler.Boot{Disk: fmt.Sprint(h.serial)}
 		clear(h.stored)
+		h.remains = nil
 	}
 }
 

@@ -145,6 +145,7 @@ func (s *server) step(then func(), events ...scheduler.Event) {
 		}
 		for _, record := range records {
 			s.commit(record)
+			s.checkCommit(record)
 		}
 		s.checkGangs(records)
 		if then != nil {
@@ -192,4 +193,17 @@ func (s *server) order(h *host, answering *scheduler.Report) {
 		orders.Renewal = &scheduler.Renewal{Asked: answering.Asked, Lease: lease}
 	}
 	s.send("", h.name, func() { h.obey(orders) })
+}
+
+// checkCommit requires that a move is committed only once its source has stopped.
+func (s *server) checkCommit(record scheduler.Record) {
+	commit, ok := record.Change.(*scheduler.MoveCommitted)
+	if !ok {
+		return
+	}
+	for _, h := range s.hosts {
+		for _, p := range h.processes {
+			s.require(p.id.Task != commit.Task || p.id.Epoch >= commit.Epoch || !p.executing(), "%s is committed while %s runs", commit.RunID, p.id)
+		}
+	}
 }
