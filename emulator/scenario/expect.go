@@ -47,7 +47,7 @@ func (r Recovery) or(common Recovery) Recovery {
 	return Recovery{cmp.Or(r.CheckpointEvery, common.CheckpointEvery), cmp.Or(r.OnNodeLoss, common.OnNodeLoss)}
 }
 
-func (r Recovery) apply(spec *scheduler.Spec, speedup float64) {
+func (r Recovery) applyRecovery(spec *scheduler.Spec, speedup float64) {
 	spec.OnNodeLoss = r.OnNodeLoss
 	if spec.Mode != scheduler.None {
 		spec.Every = faster(r.CheckpointEvery.Std(), speedup)

@@ -81,7 +81,7 @@ func (s Scenario) Resolve() (Experiment, error) {
 	if err := e.loadTrial(s); err != nil {
 		return Experiment{}, err
 	}
-	return e, cmp.Or(e.Weather.validate(e.Pools), e.validateGangs(), e.validatePeers())
+	return e, cmp.Or(e.validateWeather(e.Pools), e.validateGangs(), e.validatePeers())
 }
 
 func (s Scenario) validate() error {

@@ -55,7 +55,7 @@ type Checkpoints struct {
 // Calm reports whether the scenario says nothing of the weather.
 func (w Weather) Calm() bool { return len(w.Failures)+len(w.Slowdowns) == 0 && w.Checkpoints == nil }
 
-func (w Weather) validate(pools []config.Pool) error {
+func (w Weather) validateWeather(pools []config.Pool) error {
 	for i, f := range w.Failures {
 		if err := f.validate(pools); err != nil {
 			return fmt.Errorf("entry %d of the failures: %w", i+1, err)

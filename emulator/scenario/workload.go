@@ -61,7 +61,7 @@ func (t *Task) Spec(speedup float64) *scheduler.Spec {
 		Name: t.Name, Needs: t.Needs(), Span: t.Span, Labels: t.Labels, Pools: t.Pools, Priority: t.Priority,
 		Estimate: faster(t.Estimate, speedup), StateBytes: t.StateBytes, Mode: t.Mode, Reward: t.Reward,
 	}
-	t.Recovery.apply(spec, speedup)
+	t.applyRecovery(spec, speedup)
 	t.Window.apply(spec, speedup)
 	t.Parents.apply(spec, speedup)
 	if t.Member != nil {
