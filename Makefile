@@ -6,14 +6,15 @@ export CGO_ENABLED := 0
 build:
 	go build -o bin/drover ./cmd/drover
 
+# Most of the tests of whole clusters wait, so more run at once than there are cores.
 test:
-	go test ./...
+	go test -parallel 6 ./...
 
 # These need Docker, Chromium, gmp-ecm, dpkg and the public traces in $DROVER_DATA.
 TAGS := browser,docker,packages,realdata
 TAGGED = $(shell grep -rlE --include='*_test.go' '^//go:build.*($(shell echo $(TAGS) | tr , '|'))' .)
 test-tagged:
-	go test -timeout 20m -tags $(TAGS) $(sort $(dir $(TAGGED))) \
+	go test -parallel 4 -timeout 20m -tags $(TAGS) $(sort $(dir $(TAGGED))) \
 		-run '^($(shell grep -ohP '^func \KTest\w+' $(TAGGED) | paste -sd '|'))$$'
 
 lint:
@@ -22,7 +23,7 @@ lint:
 	golangci-lint run
 
 race:
-	CGO_ENABLED=1 go test -race -timeout 30m ./...
+	CGO_ENABLED=1 go test -race -parallel 3 -timeout 30m ./...
 
 FUZZTIME := 1m
 fuzz:
