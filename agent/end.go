@@ -117,7 +117,11 @@ var limits = map[guard.Cause]scheduler.Limit{
 func (r *Run) finish(end End) {
 	if r.end == nil {
 		r.end, r.paused = &end, false
-		r.expire(errEnded)
+		cause := errEnded
+		if end.Kind == Dead { // the other end of a move hears this, and may be the first to report
+			cause = fmt.Errorf("%w: %s", errEnded, end.Why)
+		}
+		r.expire(cause)
 		close(r.done)
 	}
 }

@@ -21,11 +21,7 @@ func (r *Run) exclusively(ctx, life context.Context, f func(context.Context) err
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	err := f(ctx)
-	if end, _ := r.End(); err != nil && end.Kind == Dead && errors.Is(err, errEnded) {
-		return fmt.Errorf("%w: %s", err, end.Why)
-	}
-	return err
+	return f(ctx)
 }
 
 func (r *Run) setPaused(paused bool) {
