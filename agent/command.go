@@ -21,6 +21,9 @@ import (
 // markVariable tells a run's processes from all others on the host.
 const markVariable = "DROVER_RUN"
 
+// logPatience is how long a full disk may hold up a task's output before the task fails.
+const logPatience = time.Minute
+
 // ParseSignal returns the signal with a name such as "TERM" or "SIGUSR1".
 func ParseSignal(name string) (syscall.Signal, error) {
 	sig := unix.SignalNum("SIG" + strings.TrimPrefix(strings.ToUpper(name), "SIG"))
@@ -52,6 +55,7 @@ func (r *Run) command(resumed bool, ran time.Duration) *guard.Task {
 	}
 	task.StopSignal, task.Grace = r.stopSignal(), spec.Grace
 	task.Ran, task.TimeLimit, task.MemoryLimit = ran, r.order.TimeLeft, spec.Needs.Memory
+	task.LogPatience = logPatience
 	task.Dumpable = spec.Mode == scheduler.CRIU
 	task.Unleased = spec.OnNodeLoss == scheduler.Wait
 	return task

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -9,9 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"syscall"
 
+	"github.com/drover-sched/drover/agent/guard"
 	"github.com/drover-sched/drover/internal/dirlock"
 	"github.com/drover-sched/drover/internal/durable"
 	"github.com/drover-sched/drover/scheduler"
@@ -30,10 +29,7 @@ type identity struct {
 
 // kernelBootID is the same for two processes only if they share a kernel, and with
 // it a clock and a page cache.
-var kernelBootID = sync.OnceValue(func() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return string(bytes.TrimSpace(id))
-})
+var kernelBootID = guard.BootID
 
 func lockDir(dir string) (*os.File, error) {
 	lock, err := dirlock.Lock(dir)

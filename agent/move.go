@@ -37,7 +37,14 @@ func (r *Run) Send(ctx context.Context, dial Dialer, onPhase func(scheduler.Move
 			Dial: peer.dialer(dial), Dir: r.luggage(), OnPhase: relay(onPhase),
 			Pause: func(ctx context.Context) (transfer.Paused, error) {
 				lastStep, err := r.pause(ctx)
-				return transfer.Paused{LastStep: lastStep}, err
+				if err != nil {
+					return transfer.Paused{}, err
+				}
+				// The task must not leave output behind that its log may yet refuse.
+				// The guard is asked while the rest of the state is sent.
+				flush := sync.OnceValue(func() error { return r.current().Flush(ctx) })
+				go flush() //nolint:errcheck // Settle returns it.
+				return transfer.Paused{LastStep: lastStep, Settle: flush}, nil
 			},
 		}
 		if source.Memory, err = r.trackedMemory(ctx); err != nil {

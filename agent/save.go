@@ -103,18 +103,30 @@ func (r *Run) saveHooks(stay bool, logBytes *int64) store.Hooks {
 		if err := halt(ctx); err != nil {
 			return nil, err
 		}
-		log, err := os.Stat(r.LogPath())
+		size, err := r.logSize(ctx)
 		if err != nil {
 			hooks.Resume()
 			return nil, err
 		}
-		*logBytes = log.Size()
+		*logBytes = size
 		if r.OnCapture != nil {
 			r.OnCapture()
 		}
 		return nil, nil
 	}
 	return hooks
+}
+
+// logSize returns the length of the log with all that the task has printed so far.
+func (r *Run) logSize(ctx context.Context) (int64, error) {
+	if err := r.current().Flush(ctx); err != nil {
+		return 0, err
+	}
+	log, err := os.Stat(r.LogPath())
+	if err != nil {
+		return 0, err
+	}
+	return log.Size(), nil
 }
 
 // Restore runs a task from a checkpoint in the store at the other end of dial.

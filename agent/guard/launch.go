@@ -29,7 +29,7 @@ func launch(task Task) *tenant {
 	}
 	_ = os.Remove(endPath(t.Home)) // that of the process before a pause
 	var err error
-	if t.pid, err = task.spawn(); err != nil {
+	if t.pid, err = t.spawn(); err != nil {
 		t.end.Code, t.end.Error = codeCannotRun, err.Error()
 		if errors.Is(err, errNotFound) {
 			t.end.Code = codeNotFound
@@ -38,19 +38,19 @@ func launch(task Task) *tenant {
 	return t
 }
 
-func (t *Task) spawn() (int, error) {
+func (t *tenant) spawn() (int, error) {
 	program, err := t.lookPath()
 	if err != nil {
 		return 0, err
 	}
-	log, err := os.OpenFile(t.LogPath(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
+	var inlet *os.File
+	if t.output, inlet, err = openOutput(&t.Task); err != nil {
 		return 0, err
 	}
-	defer log.Close()
+	defer inlet.Close()
 	attr := &syscall.ProcAttr{
 		Dir: t.Dir, Env: t.Env,
-		Files: []uintptr{os.Stdin.Fd(), log.Fd(), log.Fd()}, // a guard reads /dev/null
+		Files: []uintptr{os.Stdin.Fd(), inlet.Fd(), inlet.Fd()}, // a guard reads /dev/null
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	}
 	if t.Cgroup != "" {

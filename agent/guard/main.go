@@ -84,6 +84,7 @@ func serve(listener net.Listener) error {
 			g.advance() // an exit or a lapse that came first must count first
 			event()
 		case <-childEnded:
+		case <-g.outputChanged():
 		case <-alarm.rings:
 		}
 		g.advance()
@@ -94,6 +95,13 @@ func serve(listener net.Listener) error {
 			return err
 		}
 	}
+}
+
+func (g *guard) outputChanged() <-chan struct{} {
+	if g.task == nil || g.task.output == nil {
+		return nil
+	}
+	return g.task.output.changed
 }
 
 // listen serves one agent at a time, so that all that a dead agent had asked for
@@ -164,12 +172,14 @@ func (g *guard) obey(req request) bool {
 	case verbPause:
 		t.stop(Paused)
 	case verbStop:
+		t.dismissed = true
 		t.stop(Stopped)
 		t.release()
 		if g.mayRun(&t.Task) {
 			t.thaw()
 		}
 	case verbKill:
+		t.dismissed = true
 		t.kill(Stopped)
 	}
 	return true
@@ -185,9 +195,11 @@ func (g *guard) advance() {
 	}
 	t.runClock()
 	if t.reap() {
-		end := t.finish()
-		g.tell(status{End: &end})
-		g.task = nil
+		if t.drain() {
+			end := t.finish()
+			g.tell(status{End: &end})
+			g.task = nil
+		}
 		return
 	}
 	if Now() >= g.abandonAt() {
@@ -239,6 +251,7 @@ func (g *guard) tell(s status) {
 	if t := g.task; t != nil {
 		s.Home, s.PID, s.Tentative = t.Home, t.pid, t.Tentative
 		s.Frozen, s.Held, s.Pausing = t.frozen, t.held, t.end.Cause == Paused
+		s.Output = t.output.tally()
 	}
 	_ = g.agent.Encode(s)
 }

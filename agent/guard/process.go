@@ -1,8 +1,14 @@
 package guard
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"math"
 	"sync"
+	"time"
+
+	"github.com/drover-sched/drover/internal/pause"
 )
 
 // A Process is an agent's handle on a task under a guard. It is safe for
@@ -86,6 +92,28 @@ func (p *Process) Confirm(ctx context.Context) error {
 		_ = p.end.write(p.task.Home) // as in the guard, only a later agent needs it
 	}
 	return nil
+}
+
+// Flush returns once the log has all that the task printed before the call. It
+// fails rather than wait for room on a full disk.
+func (p *Process) Flush(ctx context.Context) error {
+	printed := int64(math.MaxInt64)
+	for delay := time.Duration(0); ; delay = min(2*delay+50*time.Microsecond, retryInterval) {
+		if err := cmp.Or(pause.For(ctx, delay), p.ask(ctx, verbReport)); err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		now := p.latest().Output // first, since the end clears it
+		end, ended := p.End()
+		printed = min(printed, now.Printed)
+		switch {
+		case end.Error != "":
+			return errors.New(end.Error)
+		case ended, now.Logged >= printed:
+			return nil
+		case now.Refusal != "":
+			return errors.New(now.Refusal)
+		}
+	}
 }
 
 // Thaw lets a frozen task run again, or returns [ErrNoLease].

@@ -45,6 +45,9 @@ type Task struct {
 	// Ran is how much of TimeLimit earlier processes have used. A limit of 0 is none.
 	Ran, TimeLimit time.Duration
 	MemoryLimit    int64
+	// LogPatience is how long the log may refuse output before the task fails.
+	// Meanwhile the task runs until its pipe is full, and its end waits.
+	LogPatience time.Duration
 	// Unleased tasks need no lease and are never frozen.
 	Unleased bool
 	// Tentative tasks are still being given their state. Until [Process.Confirm]
@@ -68,11 +71,14 @@ const (
 	Paused      Cause = "paused"
 	OutOfTime   Cause = "time"
 	OutOfMemory Cause = "memory"
+	// Unlogged was killed, or could not be paused, because its log refused output.
+	Unlogged Cause = "log"
 	// Lost is a task whose guard died, or was left without an agent.
 	Lost Cause = "lost"
 )
 
-// End is how a task ended. None of its processes is left.
+// End is how a task ended. None of its processes is left, and unless there is an
+// Error the log has all their output.
 type End struct {
 	Version int   `json:"version"`
 	Cause   Cause `json:"cause,omitempty"`
@@ -85,7 +91,7 @@ type End struct {
 	Tentative bool `json:"tentative,omitempty"`
 	// Held says that the task ended between Hold and Release.
 	Held bool `json:"held,omitempty"`
-	// Error is why the task could not start, or was lost.
+	// Error is why the task could not start, was lost, or has a short log.
 	Error string `json:"error,omitempty"`
 	// Ran leaves out the time for which the task was frozen or held.
 	Ran time.Duration `json:"ran_ns"`
@@ -128,6 +134,7 @@ const (
 	verbPause
 	verbStop
 	verbKill
+	verbReport // asks only for the answer
 )
 
 // A request goes from agent to guard. Each carries the newest lease, if the
@@ -153,5 +160,6 @@ type status struct {
 	PID                   int
 	Frozen, Held, Pausing bool
 	Tentative             bool
+	Output                tally
 	End                   *End
 }

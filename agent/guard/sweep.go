@@ -55,9 +55,10 @@ func (t *Task) sweep() {
 	}
 }
 
-// findStrays lists the processes that carry the task's mark or write to its log,
+// findStrays lists the processes that carry the task's mark or write to its pipe,
 // those that share a session with one, and all their descendants.
 func (t *Task) findStrays() []int {
+	pipe, _ := os.Readlink(t.pipeRecord())
 	entries, _ := os.ReadDir("/proc")
 	sessions := map[int][]int{}
 	marked := map[int]bool{}
@@ -65,7 +66,7 @@ func (t *Task) findStrays() []int {
 		if pid, err := strconv.Atoi(entry.Name()); err == nil {
 			session := readStat(pid).session
 			sessions[session] = append(sessions[session], pid)
-			marked[session] = marked[session] || t.owns(pid)
+			marked[session] = marked[session] || t.owns(pid, pipe)
 		}
 	}
 	// A task starts its own session, so these cannot be the task's.
@@ -83,17 +84,11 @@ func (t *Task) findStrays() []int {
 	return strays
 }
 
-func (t *Task) owns(pid int) bool {
+func (t *Task) owns(pid int, pipe string) bool {
 	isMark := func(entry []byte) bool { return string(entry) == t.Mark }
 	if t.Mark != "" && slices.ContainsFunc(bytes.Split(procFile(pid, "environ"), []byte{0}), isMark) {
 		return true
 	}
-	// The name is compared first, since a stat of a stranger's file could hang.
-	stderr := "/proc/" + strconv.Itoa(pid) + "/fd/2"
-	if name, _ := os.Readlink(stderr); name != t.LogPath() {
-		return false
-	}
-	theirs, _ := os.Stat(stderr)
-	ours, _ := os.Stat(t.LogPath())
-	return os.SameFile(theirs, ours)
+	stderr, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/fd/2")
+	return pipeName(stderr) == pipe
 }

@@ -1,7 +1,9 @@
 package guard
 
 import (
+	"bytes"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
@@ -13,6 +15,18 @@ func Now() time.Duration {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // fails only for an unknown clock
 	return time.Duration(now.Nano())
+}
+
+// BootID names this boot of the kernel.
+var BootID = sync.OnceValue(func() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(bytes.TrimSpace(id))
+})
+
+// unread returns how many bytes wait in a pipe.
+func unread(pipe uintptr) int64 {
+	n, _ := unix.IoctlGetUint32(int(pipe), unix.TIOCINQ) // fails for no pipe
+	return int64(n)
 }
 
 func becomeGuard() error {

@@ -14,6 +14,11 @@ import (
 // Now returns 0.
 func Now() time.Duration { return 0 }
 
+// BootID returns nothing.
+func BootID() string { return "" }
+
+func unread(uintptr) int64 { return 0 }
+
 func becomeGuard() error { return errors.ErrUnsupported }
 
 func startInCgroup(*syscall.SysProcAttr, *os.File) {}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"syscall"
@@ -19,6 +20,11 @@ type tenant struct {
 	pid    int
 	exited bool // the first process has been reaped
 	end    End  // as much of it as is known
+	output *output
+
+	gone      bool  // no process is left
+	printed   int64 // by then
+	dismissed bool  // the agent wants its end, and will not wait for room in the log
 
 	frozen    bool // the lease ran out
 	held      bool // the agent has paused it by means of its own
@@ -52,8 +58,31 @@ func (t *tenant) reap() bool {
 	}
 }
 
-// finish records the end of a task that has no process left.
+// drain is for a task that has no process left. It reports whether the log has all
+// that they printed, or never will. It awaits a count and not the end of the pipe,
+// which the task may have passed to a stranger.
+func (t *tenant) drain() bool {
+	now := t.output.tally()
+	if !t.gone {
+		// Nothing signals a task that is being killed by its id, which is free again.
+		t.gone, t.killing, t.pid, t.printed = true, true, 0, now.Printed
+	}
+	if now.Logged >= t.printed {
+		return true
+	}
+	if now.Refusal == "" || !t.dismissed && !t.output.refusedFor(t.LogPatience) {
+		return false
+	}
+	t.end.Error = cmp.Or(t.end.Error, now.Refusal)
+	if t.end.Cause == Paused && !t.dismissed {
+		t.end.Cause = Unlogged
+	}
+	return true
+}
+
+// finish records the end of a task that has been drained.
 func (t *tenant) finish() End {
+	t.output.close()
 	if t.Cgroup != "" {
 		if cgroup(t.Cgroup).ranOutOfMemory() {
 			t.end.Cause = OutOfMemory
@@ -67,7 +96,7 @@ func (t *tenant) finish() End {
 	return t.end
 }
 
-func (t *tenant) working() bool { return !t.frozen && !t.held && !t.Tentative }
+func (t *tenant) working() bool { return !t.frozen && !t.held && !t.Tentative && !t.gone }
 
 // inGrace reports whether the grace is running out. That of a pause waits while
 // the task is frozen, so that an outage does not cost it its checkpoint.
@@ -117,6 +146,14 @@ func (t *tenant) enforceLimits() {
 		t.measureAt = t.after(memoryInterval)
 		if exceeds(descendants(os.Getpid()), t.MemoryLimit) {
 			t.kill(OutOfMemory)
+		}
+	}
+	if !t.killing && t.output.refusedFor(t.LogPatience) {
+		t.end.Error = t.output.tally().Refusal
+		if t.dismissed {
+			t.kill(Stopped)
+		} else {
+			t.kill(Unlogged)
 		}
 	}
 	if t.killing || t.clockAt >= t.graceEndsAt() {

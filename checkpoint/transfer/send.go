@@ -44,6 +44,8 @@ type Paused struct {
 	LastStep time.Time
 	// Note reaches the destination's Resume hook. It has at most MaxNote bytes.
 	Note []byte
+	// Settle, if set, is called before the last frame, which its error holds back.
+	Settle func() error
 }
 
 // Send moves a task to the Receive at the other end of src.Dial. The error is
@@ -120,6 +122,11 @@ func (s *sender) run() error {
 	}
 	if err := s.sendRest(); err != nil {
 		return err
+	}
+	if paused.Settle != nil {
+		if err := paused.Settle(); err != nil {
+			return err
+		}
 	}
 	return s.handOver(paused)
 }

@@ -179,7 +179,6 @@ func (l *life) work() error {
 			now = time.Now() // the move may have come after the reading above
 			l.last = previous.UnixNano()
 			l.printRun()
-			l.log.replaced()
 			l.run, l.first, l.stall, previous = l.run+1, now.UnixNano(), 0, now
 		}
 		l.stall, previous = max(l.stall, now.Sub(previous)-nap), now

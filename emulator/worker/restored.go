@@ -3,17 +3,16 @@ package worker
 import "os"
 
 // A logWatch tells a process that CRIU has moved it. Nothing else does, but each
-// run of a task has a log of its own, which begins empty.
-type logWatch struct{ size int64 }
+// run of a task prints to a pipe of its own.
+type logWatch struct{ pipe os.FileInfo }
 
-// replaced reports whether the log is shorter than at the last call, so the
-// caller prints something in each run.
+// replaced reports whether standard output is another than at the last call.
 func (w *logWatch) replaced() bool {
 	info, err := os.Stdout.Stat()
 	if err != nil {
 		return false
 	}
-	before := w.size
-	w.size = info.Size()
-	return w.size < before
+	before := w.pipe
+	w.pipe = info
+	return before != nil && !os.SameFile(before, info)
 }

@@ -177,7 +177,7 @@ func (r *run) conclude() Op {
 			r.report.Why = r.end.why
 		}
 		return r.leave(scheduler.RunDead)
-	case exit.Limit != "" || r.order.Goal == scheduler.GoalStop || !slices.Contains(r.order.Spec.CheckpointCodes, exit.Code):
+	case exit.Limit != "" || exit.Error != "" || r.order.Goal == scheduler.GoalStop || !slices.Contains(r.order.Spec.CheckpointCodes, exit.Code):
 		return Deliver
 	}
 	if r.order.To != nil {
