@@ -117,7 +117,7 @@ func TestFaults(t *testing.T) {
 				t.Errorf("it continued from %v of %v", start.change.From, tr.storedBefore(start.at))
 			}
 		}},
-		"a spot notice moves the task in time": {scheduler.Resume, []string{"kind: spot-notice, node: private-1, at: 500ms, for: 1m"}, func(t *testing.T, tr trial) {
+		"a spot notice moves the task in time": {scheduler.Resume, []string{"kind: spot-notice, node: source, during: checkpoint.begin, skip: 1, for: 1m"}, func(t *testing.T, tr trial) {
 			if tr.Moves != 1 || len(eventsOf[*scheduler.Interrupted](tr, 1)) > 0 {
 				t.Errorf("it moved %d times, or was interrupted", tr.Moves)
 			}
