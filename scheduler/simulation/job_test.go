@@ -101,7 +101,7 @@ func (j *job) start() {
 func (j *job) send(p *process) {
 	h, to := j.h, j.h.host(j.Order.To.Node)
 	receiver := to.job(scheduler.RunID{Task: j.Run.Task, Epoch: j.Order.To.Epoch})
-	if receiver == nil || p.exit != nil || h.mishap(8) {
+	if receiver == nil || receiver.Op != node.Receive || p.exit != nil || h.mishap(8) {
 		j.fail("pre-copy failed")
 		return
 	}
