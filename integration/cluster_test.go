@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -70,10 +71,17 @@ func (c *cluster) newAgent(name string, flags ...string) *daemon {
 	return c.newDaemon(name, "joined the pool", append(args, flags...))
 }
 
+var serversMade atomic.Int32
+
 func (c *cluster) newDaemon(name, ready string, args []string) *daemon {
 	d := &daemon{c: c, name: name, dir: c.path(name), ready: ready}
 	must(c.t, os.Link(binary, d.program()))
 	d.args = slices.Insert(args, 1, "--dir", d.dir, "--bind", "127.0.0.1:0")
+	if args[0] == "server" {
+		// It comes back on the same ports, which others could take meanwhile on a shared address.
+		n := serversMade.Add(1)
+		d.args[4] = fmt.Sprintf("127.%d.%d.%d:0", 1+os.Getpid()%250, n/250, 1+n%250)
+	}
 	c.daemons = append(c.daemons, d)
 	return d
 }

@@ -24,6 +24,9 @@ func (c *NodeJoined) apply(s *State, at Time) {
 	}
 	if n.Boot.Disk != c.Boot.Disk {
 		s.dropKept(n)
+		if n.Boot.Disk != "" {
+			n.replaced = append(n.replaced, n.Boot)
+		}
 	}
 	s.alter(n, func() {
 		if n.Closed != nil && n.Closed.ThisBoot && n.Boot != c.Boot {

@@ -59,7 +59,8 @@ func (c *Core) admit(n *Node, r *Report) error {
 		return fmt.Errorf("the VM %s is being released", n.ID)
 	case n.Leased && n.Pool.ID != r.Pool:
 		return fmt.Errorf("the VM %s belongs to the pool %s; start its agent with that --pool", n.ID, n.Pool.ID)
-	case n.Boot.Disk == r.Boot.Disk && r.Boot.Life < n.Boot.Life:
+	case n.Boot.Disk == r.Boot.Disk && r.Boot.Life < n.Boot.Life,
+		slices.ContainsFunc(n.replaced, func(old Boot) bool { return old.Disk == r.Boot.Disk && r.Boot.Life <= old.Life }):
 		return ErrStale
 	case n.Boot.Disk != r.Boot.Disk && n.State == Ready:
 		return fmt.Errorf("an agent with another directory holds the name %s; choose another --name, or wait for its lease to end", n.ID)
