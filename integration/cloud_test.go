@@ -3,7 +3,6 @@
 package integration
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -82,7 +81,11 @@ func (c cloud) configure(pools ...string) {
 func (c cloud) serve(pools ...string) {
 	c.t.Helper()
 	c.configure(pools...)
-	c.server = c.addServer("server", "--config", "server.yaml", "--bind", cmp.Or(c.address, "127.0.0.1")+":0")
+	flags := []string{"--config", "server.yaml"}
+	if c.address != "" {
+		flags = append(flags, "--bind", c.address+":0")
+	}
+	c.server = c.addServer("server", flags...)
 }
 
 func (c cloud) hook(step, script string) { c.write("cloud/hooks/"+step, script+"\n") }

@@ -74,14 +74,14 @@ func (c *cluster) newAgent(name string, flags ...string) *daemon {
 var serversMade atomic.Int32
 
 func (c *cluster) newDaemon(name, ready string, args []string) *daemon {
-	d := &daemon{c: c, name: name, dir: c.path(name), ready: ready}
+	d := &daemon{c: c, name: name, dir: c.path(name), host: "127.0.0.1", ready: ready}
 	must(c.t, os.Link(binary, d.program()))
-	d.args = slices.Insert(args, 1, "--dir", d.dir, "--bind", "127.0.0.1:0")
 	if args[0] == "server" {
 		// It comes back on the same ports, which others could take meanwhile on a shared address.
 		n := serversMade.Add(1)
-		d.args[4] = fmt.Sprintf("127.%d.%d.%d:0", 1+os.Getpid()%250, n/250, 1+n%250)
+		d.host = fmt.Sprintf("127.%d.%d.%d", 1+os.Getpid()%250, n/250, 1+n%250)
 	}
+	d.args = slices.Insert(args, 1, "--dir", d.dir, "--bind", d.host+":0")
 	c.daemons = append(c.daemons, d)
 	return d
 }
@@ -250,8 +250,8 @@ func (c *cluster) tearDown() {
 
 // daemon is a server or an agent, through all of its lives.
 type daemon struct {
-	c         *cluster
-	name, dir string
+	c               *cluster
+	name, dir, host string
 	// args and env may be changed between lives.
 	args, env []string
 	// user, if set, is the account that it runs under.

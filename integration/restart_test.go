@@ -284,7 +284,10 @@ func threeServers(t *testing.T) (c *cluster, second, third *daemon) {
 	join := "--join=" + c.path("server", "server.key")
 	second, third = c.addServer("second", join), c.addServer("third", join)
 	for _, server := range []string{"server", "second", "third"} {
-		eventually(t, "the key files list three servers", func() bool { return strings.Count(c.read(server, "user.key"), "127.0.0.1:") == 3 })
+		eventually(t, "the key files list three servers", func() bool {
+			key := c.read(server, "user.key")
+			return strings.Contains(key, c.server.host+":") && strings.Contains(key, second.host+":") && strings.Contains(key, third.host+":")
+		})
 	}
 	return c, second, third
 }

@@ -135,7 +135,7 @@ func (d *daemon) listening(network string) (addresses []string) {
 	for line := range strings.Lines(string(table)) {
 		if f := strings.Fields(line); f[2] == "00000000:0000" && slices.Contains(descriptors, "socket:["+f[9]+"]") {
 			port, _ := strconv.ParseUint(f[1][9:], 16, 16)
-			addresses = append(addresses, fmt.Sprint("127.0.0.1:", port))
+			addresses = append(addresses, fmt.Sprint(d.host, ":", port))
 		}
 	}
 	return addresses
