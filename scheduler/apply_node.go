@@ -25,7 +25,7 @@ func (c *NodeJoined) apply(s *State, at Time) {
 	if n.Boot.Disk != c.Boot.Disk {
 		s.dropKept(n)
 		if n.Boot.Disk != "" {
-			n.replaced = append(n.replaced, n.Boot)
+			n.replaced, n.doubted = append(n.replaced, n.Boot), doubt{}
 		}
 	}
 	s.alter(n, func() {

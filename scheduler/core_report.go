@@ -59,13 +59,33 @@ func (c *Core) admit(n *Node, r *Report) error {
 		return fmt.Errorf("the VM %s is being released", n.ID)
 	case n.Leased && n.Pool.ID != r.Pool:
 		return fmt.Errorf("the VM %s belongs to the pool %s; start its agent with that --pool", n.ID, n.Pool.ID)
-	case n.Boot.Disk == r.Boot.Disk && r.Boot.Life < n.Boot.Life,
-		slices.ContainsFunc(n.replaced, func(old Boot) bool { return old.Disk == r.Boot.Disk && r.Boot.Life <= old.Life }):
+	case n.Boot.Disk == r.Boot.Disk && r.Boot.Life < n.Boot.Life, c.doubts(n, r):
 		return ErrStale
 	case n.Boot.Disk != r.Boot.Disk && n.State == Ready:
 		return fmt.Errorf("an agent with another directory holds the name %s; choose another --name, or wait for its lease to end", n.ID)
 	}
 	return nil
+}
+
+// doubts reports whether a report may be a late one from a disk that the node has
+// replaced, which must not prove the present disk's tasks dead. An agent that goes
+// on reporting for several leases is alive after all.
+func (c *Core) doubts(n *Node, r *Report) bool {
+	const leases = 4
+	if n.Boot.Disk == r.Boot.Disk || !slices.ContainsFunc(n.replaced, func(old Boot) bool { return old.Disk == r.Boot.Disk && r.Boot.Life <= old.Life }) {
+		return false
+	}
+	if n.doubted.boot != r.Boot {
+		n.doubted = doubt{r.Boot, r.Asked}
+	}
+	return r.Asked.Sub(n.doubted.since) < leases*n.Pool.Lease
+}
+
+// doubt is when, by its own clock, a replaced life was first heard again. It is no
+// part of the replicated state.
+type doubt struct {
+	boot  Boot
+	since Time
 }
 
 // join takes in an agent that is new, has restarted, or is back after its lease ended.
