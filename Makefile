@@ -25,11 +25,13 @@ lint:
 race:
 	CGO_ENABLED=1 go test -race -parallel 3 -timeout 30m ./...
 
+# By default Go spends up to a minute on shrinking each input that reaches new code,
+# which leaves a target with a seed of a kilobyte no time to try others.
 FUZZTIME := 1m
 fuzz:
 	go test -list '^Fuzz' ./... | awk '/^Fuzz/ { names = names " " $$1 } /^ok/ { if (names) print $$2 names; names = "" }' | \
 	while read -r package names; do for name in $$names; do \
-		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) $$package || exit; \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $$package || exit; \
 	done; done
 
 chaos:

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -52,18 +53,37 @@ func TestClocksOfAFrozenTask(t *testing.T) {
 	}
 }
 
-func FuzzRecover(f *testing.F) {
-	f.Add(`{"version":1,"code":3}`)
-	f.Add(`{"version":2,"code":3}`)
-	f.Add(`{"version":1,"co`)
-	f.Fuzz(func(t *testing.T, text string) {
+var endRecords = map[string]Cause{
+	`{"version":1,"code":3}`: Natural,
+	`{"version":2,"code":3}`: Lost,
+	`{"version":1,"co`:       Lost,
+}
+
+func TestRecoverBelievesOnlyAWholeRecordOfAKnownVersion(t *testing.T) {
+	for text, want := range endRecords {
 		home := t.TempDir()
 		if err := os.WriteFile(endPath(home), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		_, err := readEnd(home)
-		if end := Recover(&Task{Home: home}); end.Version > version || err != nil && end.Cause != Lost {
-			t.Errorf("believed %+v", end)
+		if end := Recover(&Task{Home: home}); end.Cause != want || (end.Code == 3) != (want == Natural) {
+			t.Errorf("%s gives %+v", text, end)
+		}
+	}
+}
+
+// Recover itself is too slow to fuzz: each record that it refuses costs a search of /proc.
+func FuzzParseEnd(f *testing.F) {
+	for text := range endRecords {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		end, err := parseEnd(text)
+		if err != nil {
+			return
+		}
+		written, _ := json.Marshal(end)
+		if again, err := parseEnd(written); err != nil || again != end || end.Version > version {
+			t.Errorf("believed %+v, which is read back as %+v, %v", end, again, err)
 		}
 	})
 }

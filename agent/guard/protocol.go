@@ -110,13 +110,20 @@ func (e End) write(home string) error {
 }
 
 func readEnd(home string) (End, error) {
-	var end End
 	text, err := os.ReadFile(endPath(home))
-	if err == nil {
-		err = json.Unmarshal(text, &end)
+	if err != nil {
+		return End{}, err
 	}
-	if err == nil && end.Version > version {
-		err = fmt.Errorf("%s has version %d and this drover reads %d", endPath(home), end.Version, version)
+	end, err := parseEnd(text)
+	if err != nil {
+		return End{}, fmt.Errorf("%s: %w", endPath(home), err)
+	}
+	return end, nil
+}
+
+func parseEnd(text []byte) (end End, err error) {
+	if err = json.Unmarshal(text, &end); err == nil && end.Version > version {
+		err = fmt.Errorf("it has version %d and this drover reads %d", end.Version, version)
 	}
 	return end, err
 }
