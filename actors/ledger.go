@@ -139,6 +139,9 @@ func (l *ledger) Restore(r io.Reader) error {
 	if err := json.NewDecoder(r).Decode(&restored); err != nil {
 		return err
 	}
+	if len(restored.Positions) != len(restored.History) {
+		return fmt.Errorf("the snapshot has %d records and %d positions", len(restored.History), len(restored.Positions))
+	}
 	state, err := scheduler.Replay(restored.History)
 	if err != nil {
 		return err

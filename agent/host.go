@@ -36,19 +36,23 @@ func (a *Agent) surveyHost() error {
 	return nil
 }
 
+// parseGPUs reads a list as CUDA does: it ends at the first entry that names no device.
+func parseGPUs(list string) (gpus []string) {
+	for name := range strings.SplitSeq(list, ",") {
+		if _, err := strconv.ParseUint(name, 10, 16); err != nil && !strings.HasPrefix(name, "GPU-") && !strings.HasPrefix(name, "MIG-") {
+			break
+		}
+		gpus = append(gpus, name)
+	}
+	return gpus
+}
+
 // findGPUs lists the GPUs that the agent itself may use.
 func findGPUs() []string {
-	var gpus []string
 	if visible, ok := os.LookupEnv("CUDA_VISIBLE_DEVICES"); ok {
-		for name := range strings.SplitSeq(visible, ",") {
-			// As in CUDA, the list ends at the first entry that names no device.
-			if _, err := strconv.ParseUint(name, 10, 16); err != nil && !strings.HasPrefix(name, "GPU-") && !strings.HasPrefix(name, "MIG-") {
-				break
-			}
-			gpus = append(gpus, name)
-		}
-		return gpus
+		return parseGPUs(visible)
 	}
+	var gpus []string
 	devices, _ := filepath.Glob("/dev/nvidia[0-9]*")
 	for i := range devices {
 		gpus = append(gpus, strconv.Itoa(i))

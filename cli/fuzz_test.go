@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"unicode"
@@ -33,6 +34,19 @@ func FuzzPrintable(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		if got := printable(text); !utf8.ValidString(got) || strings.ContainsFunc(got, unicode.IsControl) {
 			t.Errorf("%q reaches the terminal as %q", text, got)
+		}
+	})
+}
+
+func FuzzParseTaskIDs(f *testing.F) {
+	f.Add("1 007 9223372036854775807")
+	f.Fuzz(func(t *testing.T, line string) {
+		args := strings.Fields(line)
+		ids, _ := parseTaskIDs(args)
+		for i, id := range ids {
+			if strings.TrimLeft(fmt.Sprint(id), "0") != strings.TrimLeft(args[i], "0") {
+				t.Errorf("%q gives %d", args[i], id)
+			}
 		}
 	})
 }

@@ -63,21 +63,31 @@ func ReadStretches(dir string) (all []Stretch, err error) {
 	if err != nil {
 		return nil, err
 	}
-	at := func(data []byte) time.Time { return time.Unix(0, int64(binary.BigEndian.Uint64(data))) }
 	for _, entry := range entries {
-		id, rest, _ := strings.Cut(entry.Name(), "@")
-		node, _, _ := strings.Cut(rest, "@")
-		task, err := strconv.ParseUint(id, 10, 64)
-		if err != nil {
-			return nil, fmt.Errorf("%s in %s is no worker's record", entry.Name(), dir)
-		}
 		data, err := os.ReadFile(filepath.Join(dir, entry.Name()))
 		if err != nil {
 			return nil, err
 		}
-		for ; len(data) >= stretchBytes; data = data[stretchBytes:] {
-			all = append(all, Stretch{task, node, at(data), at(data[stretchBytes/2:])})
+		stretches, ok := parseStretches(entry.Name(), data)
+		if !ok {
+			return nil, fmt.Errorf("%s in %s is no worker's record", entry.Name(), dir)
 		}
+		all = append(all, stretches...)
 	}
 	return all, nil
+}
+
+// parseStretches reads the file of one witness.
+func parseStretches(name string, data []byte) (stretches []Stretch, ok bool) {
+	id, rest, _ := strings.Cut(name, "@")
+	node, _, _ := strings.Cut(rest, "@")
+	task, err := strconv.ParseUint(id, 10, 64)
+	if err != nil {
+		return nil, false
+	}
+	at := func(data []byte) time.Time { return time.Unix(0, int64(binary.BigEndian.Uint64(data))) }
+	for ; len(data) >= stretchBytes; data = data[stretchBytes:] {
+		stretches = append(stretches, Stretch{task, node, at(data), at(data[stretchBytes/2:])})
+	}
+	return stretches, true
 }
