@@ -95,10 +95,10 @@ func TestRemotesOtherPowersAreRefused(t *testing.T) {
 	if err := offer(t, client, garbled); status.Code(err) != codes.Unknown {
 		t.Errorf("malformed bytes: got %v", err)
 	}
-	if _, err := client.ListProcesses(t.Context(), &remote.ListProcessesRequest{}); status.Code(err) != codes.PermissionDenied {
+	if _, err := client.ListProcesses(t.Context(), &remote.ListProcessesRequest{}); status.Code(err) != codes.Unimplemented {
 		t.Errorf("ListProcesses: got %v", err)
 	}
-	if _, err := client.GetProcessDiagnostics(t.Context(), &remote.GetProcessDiagnosticsRequest{}); status.Code(err) != codes.PermissionDenied {
+	if _, err := client.GetProcessDiagnostics(t.Context(), &remote.GetProcessDiagnosticsRequest{}); status.Code(err) != codes.Unimplemented {
 		t.Errorf("GetProcessDiagnostics: got %v", err)
 	}
 	_ = offer(t, client, labelled("drover.v1/note/inbox", `{"seq":2}`))
@@ -118,4 +118,17 @@ func TestABadMessageCostsOnlyItself(t *testing.T) {
 	if log := server.log.String(); !strings.Contains(log, "drover.v2") {
 		t.Errorf("the newer version is not named in %q", log)
 	}
+}
+
+func FuzzUnpack(f *testing.F) {
+	f.Add(must(proto.Marshal(pack([][]byte{must(proto.Marshal(&anypb.Any{TypeUrl: "drover.v1/note/inbox"})), nil}))))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var frame remote.RemoteMessage
+		if proto.Unmarshal(data, &frame) != nil {
+			return
+		}
+		if messages, err := unpack(&frame); err == nil && len(messages) != len(frame.GetMessageBatch().GetEnvelopes()) {
+			t.Errorf("%v gives %v", &frame, messages)
+		}
+	})
 }

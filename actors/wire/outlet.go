@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -9,26 +10,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/asynkron/protoactor-go/actor"
 	"github.com/asynkron/protoactor-go/remote"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 )
 
 const (
-	// maxBacklogBytes bounds what waits for one peer. Each message counts
-	// overheadBytes more than its content.
-	maxBacklogBytes = 2 * MaxMessageBytes
-	overheadBytes   = 256
-	// staleAfter is how long a message may wait for its peer. By then its sender
-	// has said something newer.
-	staleAfter = 5 * time.Second
-	// abandonAfter is how long an absent peer is redialled after the last Send to it.
-	abandonAfter = 30 * time.Second
-
 	// dialTimeout cuts short the kernel's ever slower retries, so that the end of
 	// a partition is noticed soon.
 	dialTimeout      = 2 * time.Second
@@ -44,74 +35,95 @@ var (
 	ErrClosed  = errors.New("the actor system is closed")
 )
 
-var errStale = errors.New("the message waited too long for its peer")
-
-// outlet stands before remote's endpoint writers. It bounds their queues, and
-// keeps them dialling, since a writer that fails to connect sleeps for two
-// seconds and then drops its queue.
+// outlet keeps a stream to each peer that is sent to.
 type outlet struct {
 	life     context.Context
-	actors   *actor.ActorSystem
-	logger   *slog.Logger
+	options  []grpc.DialOption
 	warnings throttledLog
 
 	mu       sync.Mutex
-	backlogs map[string]*backlog // by address
+	backlogs map[string]*backlog // by address; each has a goroutine in serve
 }
 
-// backlog accounts for the queue of one endpoint writer. outlet.mu guards it.
-type backlog struct {
-	bytes    int
-	lastSend time.Time
-}
-
-func newOutlet(life context.Context, actors *actor.ActorSystem, logger *slog.Logger) *outlet {
-	out := &outlet{life: life, actors: actors, logger: logger, warnings: throttledLog{logger: logger}, backlogs: map[string]*backlog{}}
-	actors.EventStream.Subscribe(func(event any) {
-		if ended, ok := event.(*remote.EndpointTerminatedEvent); ok { // its queue goes with it
-			out.mu.Lock()
-			defer out.mu.Unlock()
-			delete(out.backlogs, ended.Address)
-		}
-	})
-	return out
+func newOutlet(life context.Context, config *tls.Config, logger *slog.Logger) *outlet {
+	return &outlet{life: life, options: dialOptions(config), warnings: throttledLog{logger: logger}, backlogs: map[string]*backlog{}}
 }
 
 func (out *outlet) send(address string, wrapped *anypb.Any) error {
-	message := &queued{outlet: out, wrapped: wrapped, at: time.Now()}
-	if !out.admit(address, message) {
-		out.warnings.warn("dropping messages for a peer that takes none", "peer", address)
-		return ErrBacklog
+	data, err := proto.Marshal(wrapped)
+	if err != nil {
+		return err
 	}
-	out.actors.Root.Send(actor.NewPID(address, inletName), message)
-	return nil
-}
-
-func (out *outlet) admit(address string, message *queued) bool {
 	out.mu.Lock()
 	defer out.mu.Unlock()
 	b := out.backlogs[address]
 	if b == nil {
-		b = &backlog{}
+		conn, err := grpc.NewClient("passthrough:///"+address, out.options...)
+		if err != nil {
+			return err
+		}
+		b = newBacklog()
 		out.backlogs[address] = b
+		go out.serve(address, conn, b)
 	}
-	b.lastSend = message.at
-	if b.bytes+message.size() > maxBacklogBytes {
+	if !b.add(data, time.Now()) {
+		out.warnings.warn("dropping messages for a peer that takes none", "peer", address)
+		return ErrBacklog
+	}
+	return nil
+}
+
+// serve opens streams to a peer for as long as someone has something to tell it.
+func (out *outlet) serve(address string, conn *grpc.ClientConn, b *backlog) {
+	defer conn.Close()
+	for warned := false; !out.retire(address, b); {
+		err := out.carry(conn, b)
+		if err != nil && !warned && out.life.Err() == nil {
+			out.warnings.warn("cannot reach a peer; still trying", "peer", address, "error", err)
+		}
+		warned = err != nil
+	}
+}
+
+// retire forgets a peer that nothing waits for, and reports whether it did.
+func (out *outlet) retire(address string, b *backlog) bool {
+	out.mu.Lock()
+	defer out.mu.Unlock()
+	if b.wanted(time.Now()) && out.life.Err() == nil {
 		return false
 	}
-	b.bytes += message.size()
-	message.backlog = b
+	delete(out.backlogs, address)
 	return true
 }
 
-func (out *outlet) wanted(address string) bool {
-	out.mu.Lock()
-	defer out.mu.Unlock()
-	b := out.backlogs[address]
-	return b != nil && time.Since(b.lastSend) < abandonAfter && out.life.Err() == nil
+// carry sends the backlog on one stream, until that or the system ends. It fails
+// if the peer has not answered within staleAfter.
+func (out *outlet) carry(conn *grpc.ClientConn, b *backlog) error {
+	ctx, cancel := context.WithCancel(out.life)
+	defer cancel()
+	patience := time.AfterFunc(staleAfter, cancel)
+	stream, err := remote.NewRemotingClient(conn).Receive(ctx, grpc.WaitForReady(true))
+	if err != nil || !patience.Stop() {
+		<-ctx.Done() // should Receive ever fail at once, do not spin
+		return cmp.Or(err, ctx.Err())
+	}
+	go func() {
+		_, _ = stream.Recv() // a peer says nothing but that the stream is over
+		cancel()
+	}()
+	for {
+		if messages := b.take(time.Now()); len(messages) > 0 && stream.Send(pack(messages)) != nil {
+			return nil // delivery is at most once
+		}
+		select {
+		case <-b.added:
+		case <-ctx.Done():
+			return nil
+		}
+	}
 }
 
-func (out *outlet) dialOptions(config *tls.Config) []grpc.DialOption {
+func dialOptions(config *tls.Config) []grpc.DialOption {
 	dialer := &net.Dialer{Timeout: dialTimeout}
 	return []grpc.DialOption{
 		grpc.WithTransportCredentials(credentials.NewTLS(config)),
@@ -124,61 +136,5 @@ func (out *outlet) dialOptions(config *tls.Config) []grpc.DialOption {
 		}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingAfter, Timeout: silenceTimeout}),
 		grpc.WithReadBufferSize(0), // TLS has a buffer already
-		grpc.WithStreamInterceptor(out.openStream),
 	}
 }
-
-// openStream waits for the peer for as long as someone has something to tell it.
-// The stream ends when the system closes.
-func (out *outlet) openStream(_ context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, _ ...grpc.CallOption) (grpc.ClientStream, error) {
-	for warned := false; ; warned = true {
-		ctx, cancel := context.WithCancel(out.life)
-		patience := time.AfterFunc(staleAfter, cancel)
-		stream, err := open(ctx, desc, conn, method, grpc.WaitForReady(true))
-		if err == nil && patience.Stop() {
-			context.AfterFunc(stream.Context(), cancel)
-			return stream, nil
-		}
-		if !warned && out.life.Err() == nil {
-			out.warnings.warn("cannot reach a peer; still trying", "peer", conn.Target(), "error", err)
-		}
-		<-ctx.Done() // should open ever fail at once, do not spin
-		cancel()
-		if !out.wanted(conn.Target()) {
-			return nil, errors.Join(ctx.Err(), conn.Close())
-		}
-	}
-}
-
-// queued is a message in an endpoint writer's queue.
-type queued struct {
-	outlet  *outlet
-	backlog *backlog
-	wrapped *anypb.Any
-	at      time.Time
-}
-
-func (q *queued) size() int {
-	return len(q.wrapped.GetTypeUrl()) + len(q.wrapped.GetValue()) + overheadBytes
-}
-
-// Serialize implements remote.RootSerializable. The writer calls it as it takes
-// the message from its queue, and drops the message on an error.
-func (q *queued) Serialize() (remote.RootSerialized, error) {
-	q.outlet.mu.Lock()
-	q.backlog.bytes -= q.size()
-	q.outlet.mu.Unlock()
-	if time.Since(q.at) > staleAfter {
-		return nil, errStale
-	}
-	return serialized{q.wrapped}, nil
-}
-
-// LogValue keeps tickets and environments out of the library's log lines.
-func (q *queued) LogValue() slog.Value { return slog.StringValue(q.wrapped.GetTypeUrl()) }
-
-// serialized is an Any with the method that remote.RootSerialized asks for.
-type serialized struct{ *anypb.Any }
-
-// Deserialize is never called, as the peer decodes a bare Any.
-func (serialized) Deserialize() (remote.RootSerializable, error) { return nil, errors.ErrUnsupported }

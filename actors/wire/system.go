@@ -1,5 +1,5 @@
 // Package wire carries plain Go structs between the actors of a cluster, over
-// protoactor's remoting with mutual TLS.
+// protoactor's remoting service with mutual TLS.
 //
 // Delivery is at most once and, between two processes, in order. A message may
 // be lost without notice, and one sent in the few seconds before a peer restarts
@@ -8,24 +8,34 @@
 //
 // A peer can do one thing: send a registered type to an exposed actor. Messages
 // have no sender, so a request that wants an answer carries an address.
+//
+// Both ends of the service are here, in place of remote.Remote. Its Start replaces
+// gRPC's global logger without a lock, which races with any gRPC already running
+// in the process, and it lets a peer spawn and stop actors.
 package wire
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/asynkron/protoactor-go/remote"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/grpclog"
 
 	"github.com/drover-sched/drover/actors/credential"
 )
+
+// gRPC would print to standard error, and its logger may only be set before it runs.
+func init() { grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard)) }
 
 // Config says where a process listens and what it may say and hear.
 type Config struct {
@@ -47,8 +57,8 @@ type System struct {
 	Actors *actor.ActorSystem
 
 	address string
+	logger  *slog.Logger
 	codec   *codec
-	remote  *remote.Remote
 	inlet   *inlet
 	outlet  *outlet
 	close   func()
@@ -56,7 +66,7 @@ type System struct {
 
 // Start listens and returns an actor system with no actor exposed yet.
 func Start(config Config) (*System, error) {
-	host, port, err := splitBind(config.Bind)
+	host, err := hostOf(config.Bind)
 	if err != nil {
 		return nil, err
 	}
@@ -68,57 +78,39 @@ func Start(config Config) (*System, error) {
 	if err != nil {
 		return nil, err
 	}
+	listener, err := net.Listen("tcp", config.Bind)
+	if err != nil {
+		return nil, fmt.Errorf("%w; free that port or bind another", err)
+	}
 	logger := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	life, end := context.WithCancel(context.Background())
 	actors := newActorSystem(logger)
 	s := &System{
-		Actors: actors,
-		codec:  codec,
-		inlet:  newInlet(actors, codec, logger),
-		outlet: newOutlet(life, actors, logger),
+		Actors:  actors,
+		address: net.JoinHostPort(advertise, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)),
+		logger:  logger,
+		codec:   codec,
+		inlet:   &inlet{actors: actors, codec: codec, refusals: throttledLog{logger: logger}},
+		outlet:  newOutlet(life, config.Key.DialTLS(config.Peers...), logger),
 	}
-
-	if strings.Contains(host, ":") {
-		host = "[" + host + "]" // remote joins host and port with a bare colon
-	}
-	remoting := remote.Configure(host, port)
-	remoting.ServerOptions = s.inlet.serverOptions(config.Key.ListenTLS(config.Peers...))
-	remoting.DialOptions = s.outlet.dialOptions(config.Key.DialTLS(config.Peers...))
-	remoting.EndpointWriterQueueSize = 16 // a first size: the default costs 15 MiB a peer
-	remoting.MaxRetryCount = 1            // each retry would leak a connection; outlet redials instead
-	s.remote = remote.NewRemote(actors, remoting)
-	if err := listen(s.remote); err != nil {
-		end()
-		return nil, fmt.Errorf("%w; free that port or bind another", err)
-	}
-	_, port, _ = actors.GetHostPort() // the listener's own address
-	s.address = net.JoinHostPort(advertise, strconv.Itoa(port))
+	server := grpc.NewServer(serverOptions(config.Key.ListenTLS(config.Peers...))...)
+	remote.RegisterRemotingServer(server, s.inlet)
+	go func() { _ = server.Serve(listener) }()
 	s.close = sync.OnceFunc(func() {
 		end()
-		s.remote.Shutdown(false) // a graceful one waits ten seconds for a peer that is cut off
+		server.Stop()
+		_ = listener.Close() // Serve may not have taken it yet
 		actors.Shutdown()
 	})
 	return s, nil
 }
 
-func splitBind(bind string) (host string, port int, err error) {
+func hostOf(bind string) (string, error) {
 	host, digits, splitErr := net.SplitHostPort(bind)
-	number, parseErr := strconv.ParseUint(digits, 10, 16)
-	if splitErr != nil || parseErr != nil {
-		return "", 0, fmt.Errorf("cannot bind %q; give HOST:PORT, with a port from 0 to 65535", bind)
+	if _, err := strconv.ParseUint(digits, 10, 16); splitErr != nil || err != nil {
+		return "", fmt.Errorf("cannot bind %q; give HOST:PORT, with a port from 0 to 65535", bind)
 	}
-	return host, int(number), nil
-}
-
-// listen starts remoting, which reports failure by panicking.
-func listen(r *remote.Remote) (err error) {
-	defer func() {
-		if reason := recover(); reason != nil {
-			err = fmt.Errorf("%v", reason)
-		}
-	}()
-	r.Start()
-	return nil
+	return host, nil
 }
 
 func newActorSystem(logger *slog.Logger) *actor.ActorSystem {
@@ -160,15 +152,17 @@ func (s *System) Send(address, actorName string, message any) error {
 	if err == nil {
 		_, _, err = net.SplitHostPort(address)
 	}
-	if err != nil {
-		s.outlet.logger.Error("a message was not sent", "to", address, "error", err)
-		return err
-	}
-	if address == s.address || address == s.Actors.Address() {
+	switch {
+	case err != nil:
+	case address == s.address:
 		s.inlet.deliver(wrapped)
-		return nil
+	default:
+		err = s.outlet.send(address, wrapped)
 	}
-	return s.outlet.send(address, wrapped)
+	if err != nil && !errors.Is(err, ErrBacklog) {
+		s.logger.Error("a message was not sent", "to", address, "error", err)
+	}
+	return err
 }
 
 // Close drops every connection, with whatever is still queued, and frees the

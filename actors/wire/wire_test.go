@@ -219,9 +219,14 @@ func TestASilentPeerBlocksNothingAndCostsBoundedMemory(t *testing.T) {
 }
 
 func TestStaleMessagesAreDropped(t *testing.T) {
-	message := &queued{outlet: &outlet{}, backlog: &backlog{overheadBytes, time.Now()}, at: time.Now().Add(-staleAfter - time.Second)}
-	if _, err := message.Serialize(); !errors.Is(err, errStale) || message.backlog.bytes != 0 {
-		t.Errorf("got %v, with %d bytes still counted", err, message.backlog.bytes)
+	b, now := newBacklog(), time.Now()
+	b.add([]byte("stale"), now.Add(-staleAfter-time.Second))
+	b.add([]byte("fresh"), now)
+	if !b.wanted(now) || b.wanted(now.Add(abandonAfter)) {
+		t.Error("a peer is to be dialled until it is abandoned")
+	}
+	if got := b.take(now); len(got) != 1 || string(got[0]) != "fresh" || b.bytes != 0 || b.wanted(now) {
+		t.Errorf("got %q, with %d bytes still counted", got, b.bytes)
 	}
 }
 
