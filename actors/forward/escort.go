@@ -19,22 +19,32 @@ type errand struct {
 	cancelling bool
 }
 
-func (f *Forwarder) errands() map[errand]*api.Submission {
-	all := map[errand]*api.Submission{}
+func (f *Forwarder) errands() map[errand]bool {
+	all := map[errand]bool{}
 	if !f.Cluster.Leading() {
 		return all
 	}
 	f.Cluster.View(func(state *scheduler.State) {
 		for t := range state.Away() {
-			spec, array := t.Abroad(f.Self)
-			all[errand{t.ID, *t.Away, t.Cancelling}] = &api.Submission{Spec: *spec, Array: array}
+			all[errand{t.ID, *t.Away, t.Cancelling}] = true
 		}
 	})
 	return all
 }
 
+// submission returns a task as its peer is to be given it, or nil if it has been forgotten.
+func (f *Forwarder) submission(id scheduler.TaskID) (task *api.Submission) {
+	f.Cluster.View(func(state *scheduler.State) {
+		if t := state.Task(id); t != nil {
+			spec, array := t.Abroad(f.Self)
+			task = &api.Submission{Spec: *spec, Array: array}
+		}
+	})
+	return task
+}
+
 // escort takes a task's next step with its peer, and tells the core what came of it.
-func (f *Forwarder) escort(ctx context.Context, e errand, task *api.Submission) {
+func (f *Forwarder) escort(ctx context.Context, e errand) {
 	for told := false; ctx.Err() == nil; _ = pause.For(ctx, retryEvery) {
 		said := &scheduler.PeerSaid{Task: e.task, Peer: e.Cluster}
 		var err error
@@ -42,6 +52,10 @@ func (f *Forwarder) escort(ctx context.Context, e errand, task *api.Submission) 
 		case peer == nil:
 			said.End = failure("%s is no longer among the peers of the configuration, so its outcome there is unknown", e.Peer)
 		case e.Remote == 0:
+			task := f.submission(e.task)
+			if task == nil {
+				return
+			}
 			err = f.handOver(ctx, peer, task, said)
 		default:
 			said.End, err = await(ctx, peer, e)
@@ -68,8 +82,14 @@ func (f *Forwarder) handOver(ctx context.Context, peer *Peer, task *api.Submissi
 	}
 	id, err := peer.Submit(ctx, *task)
 	switch api.StatusOf(err) {
-	case http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity:
-		said.Refusal = cmp.Or(uploadErr, err).Error()
+	case http.StatusNotFound: // it lacks the inputs
+		if uploadErr == nil || api.Passing(uploadErr) {
+			return cmp.Or(uploadErr, err)
+		}
+		said.Refusal = uploadErr.Error()
+		return nil
+	case http.StatusBadRequest, http.StatusUnprocessableEntity:
+		said.Refusal = err.Error()
 		return nil
 	}
 	if said.Remote = id; task.Array != nil {

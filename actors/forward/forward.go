@@ -52,16 +52,16 @@ func (f *Forwarder) Run(ctx context.Context) {
 	for pause.For(ctx, lookEvery) == nil {
 		changed, wanted := f.Cluster.Changed(), f.errands()
 		for e, stop := range escorts {
-			if wanted[e] == nil {
+			if !wanted[e] {
 				stop()
 				delete(escorts, e)
 			}
 		}
-		for e, handover := range wanted {
+		for e := range wanted {
 			if escorts[e] == nil {
 				ctx, stop := context.WithCancel(ctx)
 				escorts[e] = stop
-				work.Go(func() { f.escort(ctx, e, handover) })
+				work.Go(func() { f.escort(ctx, e) })
 			}
 		}
 		select {
