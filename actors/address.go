@@ -2,10 +2,13 @@ package actors
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"strconv"
+	"syscall"
 )
 
 // The ports of a process, counted up from that of --bind.
@@ -54,6 +57,24 @@ func (e endpoint) listen(port int) (net.Listener, string, error) {
 		return nil, "", fmt.Errorf("%w; choose another --bind", err)
 	}
 	return listener, net.JoinHostPort(e.advertise, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)), nil
+}
+
+// probe fails if another socket has one of a server's ports.
+func (e endpoint) probe() error {
+	taken := func(socket io.Closer, err error) error {
+		if err == nil {
+			return socket.Close()
+		}
+		if errors.Is(err, syscall.EADDRINUSE) {
+			return err
+		}
+		return nil // whatever opens the port knows better what to say
+	}
+	err := taken(net.ListenPacket("udp", e.bind(portGossip)))
+	for port := range portCount {
+		err = cmp.Or(taken(net.Listen("tcp", e.bind(port))), err)
+	}
+	return err
 }
 
 // addressToward returns this host's address on the route to a peer. It sends nothing.

@@ -71,10 +71,16 @@ func (s *server) openHome() (h home, err error) {
 }
 
 // reusePorts keeps a server that was told to take any free ports where it was.
-func (h home) reusePorts(at *endpoint) {
-	if at.ports[portStreams] == 0 {
-		at.ports = h.Ports
+func (h home) reusePorts(at *endpoint) error {
+	if at.ports[portStreams] != 0 || h.Ports[portStreams] == 0 {
+		return nil
 	}
+	at.ports = h.Ports
+	if err := at.probe(); err != nil {
+		return fmt.Errorf("%w; with port 0 a server takes the ports of its last start, which key files and agents hold; "+
+			"stop what uses that one (it may be this server, still running), or --bind a fixed port and copy the key files again", err)
+	}
+	return nil
 }
 
 func (h home) save(dir string, at api.Server) error {

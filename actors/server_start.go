@@ -36,7 +36,9 @@ func (s *server) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	home.reusePorts(&at)
+	if err := home.reusePorts(&at); err != nil {
+		return err
+	}
 	s.address.ID = home.ID
 	founds, err := s.founds(home)
 	if err != nil {
