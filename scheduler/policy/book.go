@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -139,7 +140,7 @@ func (b *booker) findOn(c *calendar, t *scheduler.Task, now scheduler.Time) *boo
 
 // predict returns how much longer a task would run on a node.
 func (b *booker) predict(t *scheduler.Task, n *scheduler.Node) time.Duration {
-	total := declared(t, b.guess)
+	total := cmp.Or(estimateOn(n, t), t.Spec.TimeLimit, b.guess) // a limit is wall time on any node
 	if runs := b.work[t.Spec.Application]; len(runs) > 0 {
 		total = time.Duration(runs.mean() / n.Speed * float64(time.Second))
 	}
@@ -147,6 +148,11 @@ func (b *booker) predict(t *scheduler.Task, n *scheduler.Node) time.Duration {
 		return total - t.Worked
 	}
 	return t.Worked // it has overrun, so its estimate doubles
+}
+
+// estimateOn returns a task's estimate at a node's speed, or 0 if it has none.
+func estimateOn(n *scheduler.Node, t *scheduler.Task) time.Duration {
+	return time.Duration(min(float64(t.Spec.Estimate)/n.Speed, float64(longestExpected)))
 }
 
 // serve starts the bookings of a node that are due.

@@ -137,7 +137,7 @@ func (b *booker) learn(t *scheduler.Task) {
 	// The booking of a task that was parked covers only its rest.
 	predicted := t.Booking.Predicted
 	if t.Parks > 0 {
-		predicted = t.Spec.Estimate
+		predicted = estimateOn(c.node, t)
 	}
 	if predicted > 0 {
 		c.errors.add(float64(t.Worked)/float64(predicted) - 1)

@@ -17,10 +17,11 @@ type desk struct {
 	core    *scheduler.Core
 	history []scheduler.Record
 	now     scheduler.Time
+	speed   float64
 }
 
 func newDesk(t *testing.T, policy string, nodes int) *desk {
-	d := &desk{T: t, policy: policy}
+	d := &desk{T: t, policy: policy, speed: 1}
 	d.failOver()
 	d.step(&scheduler.DefinePool{PoolSpec: scheduler.PoolSpec{ID: scheduler.Private}})
 	for i := range nodes {
@@ -53,7 +54,7 @@ func (d *desk) at(slot int, events ...scheduler.Event) *desk {
 }
 
 func (d *desk) say(node scheduler.NodeID, runs ...scheduler.RunReport) {
-	host := scheduler.Host{Capacity: scheduler.Resources{Cores: 1}, Speed: 1}
+	host := scheduler.Host{Capacity: scheduler.Resources{Cores: 1}, Speed: d.speed}
 	d.step(&scheduler.Heard{Report: &scheduler.Report{Node: node, Pool: scheduler.Private, Host: host, Runs: runs}})
 }
 
@@ -160,6 +161,17 @@ func TestAnApplicationsLatestRunsReplaceTheEstimate(t *testing.T) {
 	}
 	if got := d.submit(spec).Booking.Predicted; got != 450*time.Second {
 		t.Errorf("predicted %s", got)
+	}
+}
+
+func TestAnEstimateIsScaledBySpeedAndATimeLimitIsNot(t *testing.T) {
+	for speed, want := range map[float64]string{0.5: "1:0-8 1:8-14", 2: "1:0-2 1:2-8"} {
+		d := newDesk(t, "book", 0)
+		d.speed = speed
+		d.say("1")
+		d.submit(scheduler.Spec{Estimate: slots(4)})
+		d.submit(scheduler.Spec{TimeLimit: slots(6)})
+		d.holds(want)
 	}
 }
 
