@@ -13,6 +13,12 @@ func checkCRIU(context.Context) error { return errors.ErrUnsupported }
 
 func dumpable(_ string, argv []string) []string { return argv }
 
-func dumpTree(int, string) error { return errors.ErrUnsupported }
+type treePrecopy struct{}
+
+func dumpTree(int, string, *treePrecopy) error { return errors.ErrUnsupported }
+
+func (*Run) precopyTree(context.Context) {}
+
+func (*Run) dropPrecopy() {}
 
 func (*Run) restoreTree(context.Context) error { return errors.ErrUnsupported }

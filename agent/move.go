@@ -53,6 +53,10 @@ func (r *Run) Send(ctx context.Context, dial Dialer, onPhase func(scheduler.Move
 		if source.Memory != nil && !r.Paused() { // slowing a task also lets it run
 			source.Throttle = r.worker.Throttle
 		}
+		if r.order.Spec.Mode == scheduler.CRIU && !r.Paused() {
+			source.Stage = r.precopyTree
+			defer r.dropPrecopy()
+		}
 		var outcome transfer.Outcome
 		if outcome, figures, err = transfer.Send(ctx, source); outcome == transfer.InDoubt {
 			return fmt.Errorf("%w: %w", ErrInDoubt, err)

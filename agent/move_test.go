@@ -119,6 +119,28 @@ func TestMoveWithTheHashTracker(t *testing.T) {
 	}
 }
 
+func TestMemoryOfACRIUTaskIsSentBeforeItsPause(t *testing.T) {
+	if err := criuWorks(); err != nil {
+		t.Skip(err)
+	}
+	r, b := startCounting(t, newAgent(t), counter(t, scheduler.CRIU)), newAgent(t)
+	var ahead []string
+	m := &move{at: scheduler.PhasePrecopy}
+	m.onArrival = func() {
+		ahead, _ = filepath.Glob(filepath.Join(b.config.Dir, "runs/*/dump/images/*"))
+		m.cancel()
+	}
+	m.run(t, r, b).wantFailure(t, b, false)
+	if len(ahead) == 0 {
+		t.Error("the destination had no image while the task ran")
+	}
+	check(t, r.Resume(bounded(t)))
+	if left, _ := os.ReadDir(r.imageDir()); len(left) > 0 {
+		t.Errorf("the source kept %v", left)
+	}
+	finishCounting(t, r)
+}
+
 func TestMoveThatIsCalledOffCostsNoState(t *testing.T) {
 	eachMode(t, func(t *testing.T, mode scheduler.Mode, newAgent func() *Agent) {
 		r, b := startCounting(t, newAgent(), counter(t, mode)), newAgent()

@@ -78,7 +78,7 @@ func (r *Run) dump() error {
 	if r.Frozen() {
 		return fmt.Errorf("the task is frozen: %w", ErrNoLease)
 	}
-	return dumpTree(r.PID(), r.imageDir())
+	return dumpTree(r.PID(), r.imageDir(), r.precopy)
 }
 
 // Resume continues a paused task on this node, or returns [ErrNoLease]. A files

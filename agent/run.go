@@ -41,6 +41,8 @@ type Run struct {
 	// These are made on first use, by the holder of turn.
 	memory *pages.Source
 	saver  *store.Saver
+	// precopy is set while the holder of turn moves a criu task.
+	precopy *treePrecopy
 
 	mu      sync.Mutex
 	process *guard.Process // the newest: a files task gets another after each pause

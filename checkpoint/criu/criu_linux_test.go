@@ -28,6 +28,9 @@ var programs = map[string]func(t *testing.T, dir string) []string{
 	"python": func(t *testing.T, _ string) []string {
 		return []string{need(t, "python3"), must(filepath.Abs("testdata/count.py"))}
 	},
+	"python with much memory": func(t *testing.T, _ string) []string {
+		return []string{need(t, "python3"), must(filepath.Abs("testdata/hoard.py"))}
+	},
 	"shell with a daemon": func(*testing.T, string) []string {
 		return []string{"sh", "-c", `(setsid sleep 1000 &); "$0" count; exit $?`, must(os.Executable())}
 	},
@@ -79,6 +82,7 @@ type node struct {
 	t        *testing.T
 	dir, log string
 	piped    bool
+	ahead    bool // dumps build on a precopy
 	cmd      *exec.Cmd
 }
 
@@ -127,6 +131,29 @@ func (n *node) awaitProgress() {
 	}
 }
 
+func (n *node) dump() error {
+	var precopy *Precopy
+	if n.ahead {
+		if precopy = must(NewPrecopy(n.t.Context(), n.cmd.Process.Pid, n.images())); precopy == nil {
+			n.t.Fatal("the task got no precopy")
+		}
+		n.awaitProgress()
+	}
+	return Dump(n.cmd.Process.Pid, n.images(), precopy)
+}
+
+// eachDump runs a test on a node that dumps whole, and on one that precopies.
+func eachDump(t *testing.T, name string, test func(*testing.T, *node)) {
+	needCRIU(t)
+	for kind, ahead := range map[string]bool{"whole": false, "precopied": true} {
+		t.Run(name+", "+kind, func(t *testing.T) {
+			n := newNode(t)
+			n.ahead = ahead
+			test(t, n)
+		})
+	}
+}
+
 func (n *node) restore() error {
 	r := must(NewRestore(n.dir, n.images()))
 	defer r.Close()
@@ -136,9 +163,9 @@ func (n *node) restore() error {
 
 // move restores the task while the stopped original still has its process ids.
 func (n *node) move() *node {
-	check(Dump(n.cmd.Process.Pid, n.images()))
+	check(n.dump())
 	next := newNode(n.t)
-	next.piped = n.piped
+	next.piped, next.ahead = n.piped, n.ahead
 	check(os.CopyFS(next.dir, os.DirFS(n.dir)))
 	check(next.restore())
 	n.kill()
@@ -148,14 +175,12 @@ func (n *node) move() *node {
 }
 
 func TestTaskMovesTwice(t *testing.T) {
-	needCRIU(t)
 	for name, program := range programs {
-		t.Run(name, func(t *testing.T) {
-			a := newNode(t)
+		eachDump(t, name, func(t *testing.T, a *node) {
 			a.piped = name == "shell with a daemon"
 			a.start(Command(a.dir, program(t, a.dir)))
 			a.awaitProgress()
-			check(Dump(a.cmd.Process.Pid, a.images()))
+			check(a.dump())
 			Continue(a.cmd.Process.Pid)
 			a.awaitProgress()
 			b := a.move()
@@ -189,12 +214,12 @@ func TestStatusOfTasksThatDoNotExit(t *testing.T) {
 	}
 }
 
-func TestFailedRestoreGivesItsReason(t *testing.T) {
-	needCRIU(t)
-	n := newNode(t)
+func TestFailedRestoreGivesItsReason(t *testing.T) { eachDump(t, "lost file", failedRestore) }
+
+func failedRestore(t *testing.T, n *node) {
 	n.start(Command(n.dir, programs["go"](t, n.dir)))
 	n.awaitProgress()
-	check(Dump(n.cmd.Process.Pid, n.images()))
+	check(n.dump())
 	n.kill()
 	check(os.Remove(n.dir + "/count"))
 	if err := n.restore(); err == nil || !strings.Contains(err.Error(), "drover-task/count") {
@@ -205,13 +230,13 @@ func TestFailedRestoreGivesItsReason(t *testing.T) {
 	}
 }
 
-func TestTaskSurvivesAFailedDump(t *testing.T) {
-	needCRIU(t)
-	n := newNode(t)
+func TestTaskSurvivesAFailedDump(t *testing.T) { eachDump(t, "nested namespace", failedDump) }
+
+func failedDump(t *testing.T, n *node) {
 	// criu does not dump a namespace within the task's.
 	n.start(Command(n.dir, []string{need(t, "unshare"), "--pid", "--fork", must(os.Executable()), "count"}))
 	n.awaitProgress()
-	if err := Dump(n.cmd.Process.Pid, n.images()); err == nil || !strings.Contains(err.Error(), "namespace") {
+	if err := n.dump(); err == nil || !strings.Contains(err.Error(), "namespace") {
 		t.Errorf("Dump = %v", err)
 	}
 	n.awaitProgress()

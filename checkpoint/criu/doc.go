@@ -26,6 +26,9 @@
 // that directory, one copy carries both. Then kill the tree, or call [Continue].
 // On the other node call [NewRestore], start its command, and [Restore.Wait].
 //
+// To shorten the pause, first call [NewPrecopy] and copy the images while the task
+// runs. Dump then adds only the pages that the precopy lacks.
+//
 // # What a task sees
 //
 // It has a PID namespace, so its process ids are free on every node, and finds

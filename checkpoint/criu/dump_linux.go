@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,6 +18,8 @@ type manifest struct {
 	Version int `json:"version"`
 	// Outputs are criu's names for the task's standard output and error.
 	Outputs [2]string `json:"outputs"`
+	// Patched says that the images of pages are patches on a precopy.
+	Patched bool `json:"patched,omitempty"`
 }
 
 const (
@@ -27,12 +28,13 @@ const (
 )
 
 // Dump writes the task under the shim with the given process id to the directory
-// images, replacing all that was there, and leaves the task stopped. After an
-// error the task runs on and the directory is gone. The task must not be frozen.
+// images, and leaves the task stopped. It replaces all that was there, except for
+// the precopy, which may be nil and serves one dump. After an error the task runs
+// on and the directory is gone. The task must not be frozen.
 //
 // Dump cannot be cancelled, since a task does not survive the death of the criu
 // that is dumping it. To end one early, kill the task.
-func Dump(shim int, images string) error {
+func Dump(shim int, images string, precopy *Precopy) error {
 	images, err := filepath.Abs(images)
 	if err != nil {
 		return err
@@ -41,27 +43,39 @@ func Dump(shim int, images string) error {
 	if len(tops) != 1 {
 		return fmt.Errorf("criu dump: process %d has no running task", shim)
 	}
-	if err := errors.Join(os.RemoveAll(images), os.MkdirAll(images, 0o700)); err != nil {
-		return err
+	if precopy == nil {
+		if err := emptyDir(images); err != nil {
+			return err
+		}
 	}
-	if err := dump(tops[0], images); err != nil {
+	if err := dump(tops[0], images, precopy); err != nil {
 		Continue(shim)
 		return errors.Join(err, os.RemoveAll(images))
 	}
 	return nil
 }
 
-func dump(top int, images string) (err error) {
+func emptyDir(path string) error { return errors.Join(os.RemoveAll(path), os.MkdirAll(path, 0o700)) }
+
+func dump(top int, images string, precopy *Precopy) (err error) {
 	// The limit is on files that are open but deleted, which go into the images.
 	args := []string{"--tree", strconv.Itoa(top), "--leave-stopped", "--ghost-limit", "1G"}
-	m := manifest{Version: manifestVersion}
+	m := manifest{Version: manifestVersion, Patched: precopy != nil}
 	for i := range m.Outputs {
 		if m.Outputs[i], err = descriptorName(top, 1+i); err != nil {
 			return err
 		}
 		args = append(args, "--external", m.Outputs[i])
 	}
-	if err := inMountNamespace(top, func() error { return run("dump", images, nil, args...) }); err != nil {
+	criu := func(flags ...string) error {
+		return inMountNamespace(top, func() error { return run("dump", images, nil, append(args, flags...)...) })
+	}
+	if m.Patched {
+		err = withStreamer(images, captureSocket, criu, precopy.capture)
+	} else {
+		err = criu()
+	}
+	if err != nil {
 		return err
 	}
 	text, err := json.Marshal(m)
@@ -73,25 +87,9 @@ func dump(top int, images string) (err error) {
 
 // Continue lets the task under a shim go on after [Dump].
 func Continue(shim int) {
-	for _, pid := range children(shim) {
-		Continue(pid) // before its parent, which may then reap it
+	for _, pid := range descendants(shim) { // each before its parent, which may then reap it
 		_ = unix.Kill(pid, unix.SIGCONT)
 	}
-}
-
-// children returns nothing for a process that has ended.
-func children(pid int) []int {
-	var pids []int
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, list := range lists {
-		text, _ := os.ReadFile(list)
-		for field := range strings.FieldsSeq(string(text)) {
-			if child, err := strconv.Atoi(field); err == nil {
-				pids = append(pids, child)
-			}
-		}
-	}
-	return pids
 }
 
 // descriptorName returns the name by which criu lets an open file be replaced.

@@ -7,13 +7,13 @@ import (
 )
 
 func FuzzRelocate(f *testing.F) {
-	f.Add("PATH=/lab/work:/lab/work/bin:/lab/work2")
-	f.Add("$1 /other/lab/work")
+	f.Add("PATH=/lab/task:/lab/task/bin:/lab/task2")
+	f.Add("$1 /other/lab/task")
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := relocate([]string{text}, "/lab/work", "/disk/work")[0]; got != text && !strings.Contains(text, "/work") {
+		if got := relocate([]string{text}, "/lab/task", "/disk/task")[0]; got != text && !strings.Contains(text, "/task") {
 			t.Errorf("%q became %q", text, got)
 		}
-		if got := relocate([]string{text + "=/lab/work/x"}, "/lab/work", "/disk/work")[0]; !strings.HasSuffix(got, "="+TaskDir+"/x") {
+		if got := relocate([]string{text + "=/lab/task/x"}, "/lab/task", "/disk/task")[0]; !strings.HasSuffix(got, "="+TaskDir+"/x") {
 			t.Errorf("after %q the directory stays: %q", text, got)
 		}
 	})

@@ -108,8 +108,14 @@ func restore(dir, images string) error {
 	if err := mountTaskDir(dir); err != nil {
 		return err
 	}
-	return run("restore", images, []*os.File{os.Stdout, os.Stderr},
-		"--restore-detached", "--restore-sibling", // the task becomes the shim's child
-		"--skip-file-rwx-check", // the new log was made under another umask
-		"--inherit-fd", "fd[3]:"+m.Outputs[0], "--inherit-fd", "fd[4]:"+m.Outputs[1])
+	criu := func(flags ...string) error {
+		return run("restore", images, []*os.File{os.Stdout, os.Stderr}, append(flags,
+			"--restore-detached", "--restore-sibling", // the task becomes the shim's child
+			"--skip-file-rwx-check", // the new log was made under another umask
+			"--inherit-fd", "fd[3]:"+m.Outputs[0], "--inherit-fd", "fd[4]:"+m.Outputs[1])...)
+	}
+	if m.Patched {
+		return withStreamer(images, serveSocket, criu, serveImage)
+	}
+	return criu()
 }

@@ -28,9 +28,10 @@ func Check(ctx context.Context) error {
 func run(action, images string, outputs []*os.File, args ...string) error {
 	log := action + ".log"
 	cmd := exec.Command("criu", append([]string{
-		action, "--images-dir", images, "--log-file", log, "--file-locks",
+		action, "--images-dir", ".", "--log-file", log, "--file-locks",
 		"--manage-cgroups=ignore", // a restored task stays in the cgroup of its shim
 	}, args...)...)
+	cmd.Dir = images // its path may be too long for the address of a socket in it
 	cmd.ExtraFiles = outputs
 	if output, err := cmd.CombinedOutput(); err != nil {
 		logged, _ := os.ReadFile(filepath.Join(images, log))

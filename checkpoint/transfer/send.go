@@ -21,6 +21,9 @@ type Source struct {
 	Dial func(context.Context) (net.Conn, error)
 	// Dir is the task's directory, or empty to send none.
 	Dir string
+	// Stage, if set, adds to Dir what should be sent while the task runs. It is
+	// called once the destination is connected, and must return when its context ends.
+	Stage func(context.Context)
 	// Memory is a live task's state, or nil.
 	Memory *pages.Source
 	// Pause stops the task, so that neither memory nor directory changes any
@@ -179,6 +182,9 @@ func (s *sender) prepare() error {
 	})
 	if err != nil || s.dir == nil {
 		return err
+	}
+	if s.Stage != nil {
+		s.Stage(s.ctx)
 	}
 	err = s.sendDir()
 	if s.Memory == nil {

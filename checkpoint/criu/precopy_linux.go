@@ -1,0 +1,112 @@
+package criu
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/zeebo/xxh3"
+)
+
+// precopyName is the file among the images that holds the pages of a Precopy.
+const precopyName = "precopy"
+
+// A Precopy is a copy of a task's memory that was taken while the task ran, and so
+// can be sent ahead of its dump. It need not be consistent or complete: the dump
+// refers to it only for pages that it finds there by their content.
+type Precopy struct {
+	hashes []xxh3.Uint128       // of the pages in the file
+	index  map[xxh3.Uint128]int // into hashes
+}
+
+// A probe is a page of a Precopy that is read again, to see whether it has changed.
+type probe struct {
+	pid  int
+	page span
+	hash xxh3.Uint128
+}
+
+// NewPrecopy copies the private memory of the task under the shim with the given
+// process id to the directory images, replacing all that was there. Pass the result
+// to [Dump]. It is nil, and the directory gone, after an error and where the copy
+// would be of no use.
+func NewPrecopy(ctx context.Context, shim int, images string) (*Precopy, error) {
+	p := &Precopy{}
+	useful, err := p.write(ctx, descendants(shim), images)
+	if err != nil || !useful {
+		return nil, errors.Join(err, os.RemoveAll(images))
+	}
+	p.buildIndex()
+	return p, nil
+}
+
+func (p *Precopy) buildIndex() {
+	p.index = make(map[xxh3.Uint128]int, len(p.hashes))
+	for page := len(p.hashes) - 1; page >= 0; page-- { // a run of equal pages is found at its start
+		p.index[p.hashes[page]] = page
+	}
+}
+
+func (p *Precopy) write(ctx context.Context, pids []int, images string) (useful bool, err error) {
+	if err := emptyDir(images); err != nil {
+		return false, err
+	}
+	file, err := os.Create(filepath.Join(images, precopyName))
+	if err != nil {
+		return false, err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+
+	var probes []probe
+	out, buffer := bufio.NewWriterSize(file, chunkSize), make([]byte, chunkSize)
+	for _, pid := range pids {
+		mappings, hugetlb := anonymousMappings(pid)
+		if hugetlb { // criu cannot restore these from a stream
+			return false, nil
+		}
+		for chunk := range resident(pid, mappings) {
+			if ctx.Err() != nil {
+				return false, context.Cause(ctx)
+			}
+			content := readMemory(pid, chunk, buffer)
+			for at := 0; at < len(content); at += pageSize {
+				p.hashes = append(p.hashes, xxh3.Hash128(content[at:][:pageSize]))
+				if len(p.hashes)%probeEvery == 1 {
+					probes = append(probes, probe{pid, span{chunk.start + at, pageSize}, p.hashes[len(p.hashes)-1]})
+				}
+			}
+			if _, err := out.Write(content); err != nil {
+				return false, err
+			}
+		}
+	}
+	return mostlyCurrent(probes), out.Flush()
+}
+
+// probeEvery is odd, so that the probes do not fall in step with an array's rows.
+const probeEvery = 61
+
+// mostlyCurrent is false for a task that has rewritten half of its memory already.
+// It would be sent twice, for a pause that is hardly shorter.
+func mostlyCurrent(probes []probe) bool {
+	current, buffer := 0, make([]byte, pageSize)
+	for _, p := range probes {
+		if xxh3.Hash128(readMemory(p.pid, p.page, buffer)) == p.hash {
+			current++
+		}
+	}
+	return 2*current > len(probes)
+}
+
+// find returns the number of a page with the given content. It tries guess first,
+// which is quicker and keeps runs of pages together.
+func (p *Precopy) find(content []byte, guess int) (page int, found bool) {
+	hash := xxh3.Hash128(content)
+	if guess < len(p.hashes) && p.hashes[guess] == hash {
+		return guess, true
+	}
+	page, found = p.index[hash]
+	return page, found
+}
