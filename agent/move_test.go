@@ -123,7 +123,9 @@ func TestMemoryOfACRIUTaskIsSentBeforeItsPause(t *testing.T) {
 	if err := criuWorks(); err != nil {
 		t.Skip(err)
 	}
-	r, b := startCounting(t, newAgent(t), counter(t, scheduler.CRIU)), newAgent(t)
+	a, b := newAgent(t), newAgent(t)
+	a.criu, b.criu = criuWorks, criuWorks
+	r := startCounting(t, a, counter(t, scheduler.CRIU))
 	var ahead []string
 	m := &move{at: scheduler.PhasePrecopy}
 	m.onArrival = func() {
