@@ -11,11 +11,17 @@ import (
 	"github.com/drover-sched/drover/scheduler"
 )
 
+const (
+	defaultSlot, shortestSlot = time.Minute, time.Millisecond
+	defaultGuess              = time.Hour
+	defaultBandwidth          = 125e6
+)
+
 func useBook(s *Setup) {
 	b := s.booker()
-	b.slot = max(s.Duration("slot", time.Minute, "bookings last a whole number of these"), time.Millisecond)
-	b.guess = s.Duration("runtime", time.Hour, "what is booked for a task with no estimate, time limit or history")
-	b.bandwidth = s.Float("bandwidth", 125e6, 1, 1e15, "bytes per second at which inputs reach a node") * s.Speedup
+	b.slot = max(s.Duration("slot", defaultSlot, "bookings last a whole number of these"), shortestSlot)
+	b.guess = s.Duration("runtime", defaultGuess, "what is booked for a task with no estimate, time limit or history")
+	b.bandwidth = s.Float("bandwidth", defaultBandwidth, 1, 1e15, "bytes per second at which inputs reach a node") * s.Speedup
 }
 
 // booker returns the calendar's keeper, which the policies that refine it share.
@@ -27,10 +33,12 @@ func (s *Setup) booker() *booker {
 	default:
 		s.Fail(errors.New("a calendar decides when tasks start, so it cannot be joined with another order"))
 	}
-	b := &booker{bookings: map[*scheduler.Task]*booking{}, work: map[string]recent{}}
+	b := &booker{
+		slot: max(s.scaled(defaultSlot), shortestSlot), guess: s.scaled(defaultGuess), bandwidth: defaultBandwidth * s.Speedup,
+		feed: s.feed(), agenda: newAgenda(),
+		calendarOf: map[scheduler.NodeID]*calendar{}, bookings: map[scheduler.TaskID]*booking{}, work: map[string]recent{},
+	}
 	s.Order, s.Books = b, true
-	defaults := Setup{Policy: s.Policy, Options: s.Options}
-	useBook(&defaults)
 	return b
 }
 
@@ -46,9 +54,12 @@ type booker struct {
 	packEvery time.Duration
 	packAt    scheduler.Time
 
-	restored  bool
-	calendars []*calendar
-	bookings  map[*scheduler.Task]*booking
+	feed *feed
+	// calendars are in the order in which their nodes joined.
+	calendars  []*calendar
+	calendarOf map[scheduler.NodeID]*calendar
+	agenda     *agenda
+	bookings   map[scheduler.TaskID]*booking
 	// arrived holds the tasks that have entered the queue, and homeless those that
 	// have no deadline and wait for a node to open.
 	arrived, homeless []*scheduler.Task
@@ -67,13 +78,14 @@ func (b *booker) Dispatch(r *scheduler.Round) {
 	// Rejecting a task can queue others.
 	for len(b.arrived) > 0 {
 		t := b.arrived[0]
-		if b.arrived = b.arrived[1:]; t.Queued() && b.bookings[t] == nil {
+		if b.arrived = b.arrived[1:]; t.Queued() && b.bookings[t.ID] == nil {
 			b.admit(r, t)
 		}
 	}
-	for _, c := range b.calendars {
+	for _, c := range b.agenda.due(r.Now()) {
 		b.serve(r, c)
 	}
+	r.WakeAt(b.agenda.after(r.Now()))
 }
 
 func (b *booker) admit(r *scheduler.Round, t *scheduler.Task) {
@@ -99,7 +111,7 @@ func (b *booker) admit(r *scheduler.Round, t *scheduler.Task) {
 
 func (b *booker) commit(r *scheduler.Round, places ...*booking) {
 	for _, place := range places {
-		b.bookings[place.task] = place
+		b.bookings[place.task.ID] = place
 		r.Book(place.task, place.Booking)
 	}
 }
@@ -135,7 +147,7 @@ func (b *booker) findOn(c *calendar, t *scheduler.Task, now scheduler.Time) *boo
 	length := time.Duration(max(math.Ceil(min(needed, 1e8)/b.slot.Seconds()-1e-9), 1)) * b.slot
 	earliest, _ := t.Window()
 	start := c.earliest(max(earliest, now), length, t.Spec.Needs)
-	return &booking{scheduler.Booking{Node: c.node.ID, Start: start, End: start.Add(length), Predicted: predicted}, t, c}
+	return &booking{Booking: scheduler.Booking{Node: c.node.ID, Start: start, End: start.Add(length), Predicted: predicted}, task: t, on: c}
 }
 
 // predict returns how much longer a task would run on a node.
@@ -160,14 +172,13 @@ func (b *booker) serve(r *scheduler.Round, c *calendar) {
 	for gained := c.gained; len(c.future) > 0 && c.node.Open(); {
 		next := c.future[0]
 		if !next.task.Queued() { // its array was cancelled by a rejection in this step
-			b.drop(next.task, r.Now())
+			b.drop(next, r.Now())
 			continue
 		}
 		if next.Start > r.Now() && gained {
 			next = b.pullForward(r, next)
 		}
 		if next.Start > r.Now() {
-			r.WakeAt(next.Start)
 			break
 		}
 		if !r.Start(next.task, whole(c.node, next.task), "its booking was due") {
@@ -176,7 +187,7 @@ func (b *booker) serve(r *scheduler.Round, c *calendar) {
 		}
 		next.begin()
 	}
-	c.gained = false
+	c.setGained(false)
 }
 
 // pullForward starts a booking now if time that was given back allows.
@@ -194,7 +205,7 @@ func (b *booker) pullForward(r *scheduler.Round, old *booking) *booking {
 // evict parks the tasks that have had all of their booking, since the next is due.
 func (b *booker) evict(r *scheduler.Round, c *calendar) {
 	for _, run := range c.node.Runs {
-		if held := b.bookings[run.Task]; held != nil && run.Stage == scheduler.Running {
+		if held := b.bookings[run.Task.ID]; held != nil && run.Stage == scheduler.Running {
 			if over := run.StartedAt.Add(held.End.Sub(held.Start)); over > r.Now() {
 				r.WakeAt(over)
 			} else {

@@ -11,34 +11,33 @@ import (
 // follow brings the calendars up to date with what has happened.
 func (b *booker) follow(r *scheduler.Round) {
 	state := r.State()
-	if !b.restored {
-		b.restored = true
+	if !b.feed.begun {
 		b.restore(state)
+	}
+	hostsChanged := b.feed.drain(state, func(id scheduler.TaskID, _ *scheduler.Task) {
+		if held := b.bookings[id]; held != nil && !held.stands() {
+			b.learn(held.task)
+			b.drop(held, r.Now())
+		}
+	})
+	if !hostsChanged {
 		return
 	}
+	b.openCalendars(state)
 	var displaced []*scheduler.Task
-	for _, record := range r.Changes() {
-		switch change := record.Change.(type) {
-		case *scheduler.Finished:
-			if t := state.Task(change.Task); t != nil {
-				b.learn(t)
-				b.drop(t, r.Now())
-			}
-		case *scheduler.Interrupted:
-			b.drop(state.Task(change.Task), r.Now())
-		case *scheduler.NodeJoined:
-			b.open(state.Node(change.Node))
-			displaced = append(displaced, b.vacate(change.Node, r.Now())...)
-		case *scheduler.NodeOpened, *scheduler.NodeSuspected:
-			b.arrived, b.homeless = append(b.arrived, b.homeless...), nil
-		case *scheduler.NodeLost:
-			displaced = append(displaced, b.vacate(change.Node, r.Now())...)
-		case *scheduler.NodeClosed:
-			displaced = append(displaced, b.vacate(change.Node, r.Now())...)
-		}
+	for _, c := range b.calendars {
+		displaced = append(displaced, b.vacate(c, r.Now())...)
 	}
 	slices.SortFunc(displaced, func(a, b *scheduler.Task) int { return cmp.Or(cmp.Compare(due(a), due(b)), cmp.Compare(a.ID, b.ID)) })
-	b.arrived = slices.Insert(b.arrived, 0, displaced...)
+	b.arrived, b.homeless = slices.Concat(displaced, b.arrived, b.homeless), nil
+}
+
+// stands reports whether the task still waits for the booking, or runs in it.
+func (b *booking) stands() bool {
+	if b.begun {
+		return b.task.Run != nil && b.task.End == nil
+	}
+	return b.task.Queued()
 }
 
 // due returns a task's deadline, which is far off if it has none.
@@ -49,16 +48,14 @@ func due(t *scheduler.Task) scheduler.Time {
 
 // restore takes over the bookings and the history of the leader before.
 func (b *booker) restore(state *scheduler.State) {
-	for _, n := range state.Nodes() {
-		b.open(n)
-	}
+	b.openCalendars(state)
 	tasks := state.Tasks()
 	slices.SortStableFunc(tasks, func(a, b *scheduler.Task) int { return cmp.Compare(a.EndedAt, b.EndedAt) })
 	for _, t := range tasks {
 		if t.Booking == nil {
 			continue
 		}
-		held := &booking{*t.Booking, t, b.calendar(t.Booking.Node)}
+		held := &booking{Booking: *t.Booking, task: t, on: b.calendarOf[t.Booking.Node]}
 		switch {
 		case t.End != nil:
 			b.learn(t)
@@ -66,32 +63,24 @@ func (b *booker) restore(state *scheduler.State) {
 		case t.Run != nil:
 			held.hold()
 			held.begin()
-			b.bookings[t] = held
+			b.bookings[t.ID] = held
 		case t.Queued() && t.QueuedAt <= held.Start && held.on.keeps(t):
 			held.hold()
-			b.bookings[t] = held
+			b.bookings[t.ID] = held
 		}
 	}
 }
 
-func (b *booker) calendar(id scheduler.NodeID) *calendar {
-	if i := slices.IndexFunc(b.calendars, func(c *calendar) bool { return c.node.ID == id }); i >= 0 {
-		return b.calendars[i]
+// openCalendars gives each own host a calendar.
+func (b *booker) openCalendars(state *scheduler.State) {
+	for _, n := range state.Nodes() {
+		if c := b.calendarOf[n.ID]; c != nil {
+			c.setNode(n)
+		} else if !n.Pool.Rented {
+			c = newCalendar(n, len(b.calendars), b.agenda)
+			b.calendars, b.calendarOf[n.ID] = append(b.calendars, c), c
+		}
 	}
-	return nil
-}
-
-// open gives an own host a calendar.
-func (b *booker) open(n *scheduler.Node) {
-	if n == nil || n.Pool.Rented {
-		return
-	}
-	if c := b.calendar(n.ID); c != nil {
-		c.node = n
-	} else {
-		b.calendars = append(b.calendars, &calendar{node: n})
-	}
-	b.arrived, b.homeless = append(b.arrived, b.homeless...), nil
 }
 
 // keeps reports whether a booking of the task can stay on the node. Suspicion alone moves none.
@@ -100,32 +89,30 @@ func (c *calendar) keeps(t *scheduler.Task) bool {
 }
 
 // vacate lifts the future bookings that a node can no longer honour, and returns their tasks.
-func (b *booker) vacate(id scheduler.NodeID, now scheduler.Time) (tasks []*scheduler.Task) {
-	if c := b.calendar(id); c != nil {
-		for _, held := range slices.Clone(c.future) {
-			if !c.keeps(held.task) {
-				tasks = append(tasks, held.task)
-				b.drop(held.task, now)
-			}
+func (b *booker) vacate(c *calendar, now scheduler.Time) (tasks []*scheduler.Task) {
+	for _, held := range slices.Clone(c.future) {
+		if !c.keeps(held.task) {
+			tasks = append(tasks, held.task)
+			b.drop(held, now)
 		}
 	}
 	return tasks
 }
 
-func (b *booker) drop(t *scheduler.Task, now scheduler.Time) {
-	if held := b.bookings[t]; held != nil {
-		held.lift()
-		held.on.gained = held.on.gained || held.End > now
-		delete(b.bookings, t)
+func (b *booker) drop(held *booking, now scheduler.Time) {
+	held.lift()
+	if held.End > now {
+		held.on.setGained(true)
 	}
+	delete(b.bookings, held.task.ID)
 }
 
 // learn notes how long a task took where it was booked.
 func (b *booker) learn(t *scheduler.Task) {
-	if t.End.Outcome != scheduler.Succeeded || t.Booking == nil || t.End.Node != t.Booking.Node {
+	if t.End == nil || t.End.Outcome != scheduler.Succeeded || t.Booking == nil || t.End.Node != t.Booking.Node {
 		return
 	}
-	c := b.calendar(t.End.Node)
+	c := b.calendarOf[t.End.Node]
 	if c == nil {
 		return
 	}

@@ -17,11 +17,11 @@ type desk struct {
 	core    *scheduler.Core
 	history []scheduler.Record
 	now     scheduler.Time
-	speed   float64
+	host    scheduler.Host
 }
 
 func newDesk(t *testing.T, policy string, nodes int) *desk {
-	d := &desk{T: t, policy: policy, speed: 1}
+	d := &desk{T: t, policy: policy, host: scheduler.Host{Capacity: scheduler.Resources{Cores: 1}, Speed: 1}}
 	d.failOver()
 	d.step(&scheduler.DefinePool{PoolSpec: scheduler.PoolSpec{ID: scheduler.Private}})
 	for i := range nodes {
@@ -54,8 +54,7 @@ func (d *desk) at(slot int, events ...scheduler.Event) *desk {
 }
 
 func (d *desk) say(node scheduler.NodeID, runs ...scheduler.RunReport) {
-	host := scheduler.Host{Capacity: scheduler.Resources{Cores: 1}, Speed: d.speed}
-	d.step(&scheduler.Heard{Report: &scheduler.Report{Node: node, Pool: scheduler.Private, Host: host, Runs: runs}})
+	d.step(&scheduler.Heard{Report: &scheduler.Report{Node: node, Pool: scheduler.Private, Host: d.host, Runs: runs}})
 }
 
 func (d *desk) report(t *scheduler.Task, state scheduler.RunState) {
@@ -167,12 +166,27 @@ func TestAnApplicationsLatestRunsReplaceTheEstimate(t *testing.T) {
 func TestAnEstimateIsScaledBySpeedAndATimeLimitIsNot(t *testing.T) {
 	for speed, want := range map[float64]string{0.5: "1:0-8 1:8-14", 2: "1:0-2 1:2-8"} {
 		d := newDesk(t, "book", 0)
-		d.speed = speed
+		d.host.Speed = speed
 		d.say("1")
 		d.submit(scheduler.Spec{Estimate: slots(4)})
 		d.submit(scheduler.Spec{TimeLimit: slots(6)})
 		d.holds(want)
 	}
+}
+
+func TestABookingWaitsUntilEveryResourceIsFree(t *testing.T) {
+	d := newDesk(t, "book", 0)
+	d.host.Capacity = scheduler.Resources{Cores: 4, Memory: 100, GPUs: 1}
+	d.say("1")
+	book := func(earliest, length int, needs scheduler.Resources) {
+		d.submit(scheduler.Spec{NotBefore: slots(earliest), Estimate: slots(length), Needs: needs})
+	}
+	book(1, 2, scheduler.Resources{Cores: 1, GPUs: 1})
+	book(4, 2, scheduler.Resources{Cores: 1, Memory: 60})
+	book(7, 2, scheduler.Resources{Cores: 4})
+	book(1, 2, scheduler.Resources{Cores: 1, Memory: 60, GPUs: 1})
+	book(1, 6, scheduler.Resources{Cores: 1, Memory: 40})
+	d.holds("1:1-3 1:4-6 1:7-9 1:9-11 1:1-7")
 }
 
 func TestOverrunIsParkedWhenTheNextIsDueAndThenFinishes(t *testing.T) {

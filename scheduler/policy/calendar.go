@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/scheduler"
+	"github.com/drover-sched/drover/scheduler/policy/timeline"
 )
 
 // calendar is the booked time of one node.
@@ -13,23 +14,62 @@ type calendar struct {
 	node *scheduler.Node
 	// future holds the bookings that have not begun, earliest first.
 	future []*booking
-	// use is what is booked from each time until the next. The last step has nothing.
-	use []useStep
+	// free has a timeline for each of amounts, which begins with capacity.
+	free     [len(amounts{})]timeline.Timeline
+	capacity scheduler.Resources
 	// errors holds actual/predicted−1 of the latest completions.
 	errors recent
 	// gained says that a booking has ended early.
 	gained bool
+
+	agenda *agenda
+	listed appointment
 }
 
-type useStep struct {
-	from scheduler.Time
-	scheduler.Resources
+// amounts are resources in a form to loop over.
+type amounts [3]int
+
+func amountsOf(r scheduler.Resources) amounts { return amounts{r.Cores, int(r.Memory), r.GPUs} }
+
+func newCalendar(n *scheduler.Node, number int, agenda *agenda) *calendar {
+	c := &calendar{agenda: agenda}
+	c.listed = appointment{at: timeline.Never, number: number, calendar: c}
+	c.setNode(n)
+	return c
+}
+
+// setNode follows a node that may have come back with another capacity.
+func (c *calendar) setNode(n *scheduler.Node) {
+	for i, more := range amountsOf(n.Capacity.Minus(c.capacity)) {
+		if more != 0 {
+			c.free[i].Add(0, more)
+		}
+	}
+	c.node, c.capacity = n, n.Capacity
+}
+
+func (c *calendar) setGained(gained bool) {
+	c.gained = gained
+	c.relist()
+}
+
+// relist tells the agenda when the calendar next needs serving.
+func (c *calendar) relist() {
+	switch {
+	case c.gained:
+		c.agenda.move(&c.listed, 0)
+	case len(c.future) > 0:
+		c.agenda.move(&c.listed, c.future[0].Start)
+	default:
+		c.agenda.move(&c.listed, timeline.Never)
+	}
 }
 
 type booking struct {
 	scheduler.Booking
-	task *scheduler.Task
-	on   *calendar
+	task  *scheduler.Task
+	on    *calendar
+	begun bool
 }
 
 func (b *booking) compare(other *booking) int {
@@ -40,66 +80,48 @@ func (b *booking) compare(other *booking) int {
 func (b *booking) hold() {
 	i, _ := slices.BinarySearchFunc(b.on.future, b, (*booking).compare)
 	b.on.future = slices.Insert(b.on.future, i, b)
-	b.on.add(b.Start, b.End, b.task.Spec.Needs, 1)
+	b.on.relist()
+	b.take(1)
 }
 
 func (b *booking) lift() {
-	b.begin()
-	b.on.add(b.Start, b.End, b.task.Spec.Needs, -1)
+	b.leaveFuture()
+	b.take(-1)
 }
 
 // begin leaves a booking its time, and makes it immovable.
 func (b *booking) begin() {
+	b.leaveFuture()
+	b.begun = true
+}
+
+func (b *booking) leaveFuture() {
 	if i, found := slices.BinarySearchFunc(b.on.future, b, (*booking).compare); found {
 		b.on.future = slices.Delete(b.on.future, i, i+1)
+		b.on.relist()
 	}
 }
 
-func (c *calendar) add(from, to scheduler.Time, needs scheduler.Resources, sign int) {
-	first := c.split(from)
-	last := c.split(to)
-	for i := first; i < last; i++ {
-		c.use[i].Resources = c.use[i].Plus(needs.Times(sign))
+func (b *booking) take(sign int) {
+	for i, amount := range amountsOf(b.task.Spec.Needs) {
+		if amount > 0 {
+			b.on.free[i].Take(b.Start, b.End.Sub(b.Start), sign*amount)
+			b.on.free[i].Compact()
+		}
 	}
-	c.join(last)
-	c.join(first)
-}
-
-// split returns the step that begins at a time, and makes it if need be.
-func (c *calendar) split(at scheduler.Time) int {
-	i, found := c.search(at)
-	if !found {
-		c.use = slices.Insert(c.use, i, useStep{at, c.before(i)})
-	}
-	return i
-}
-
-// join drops a step that changes nothing.
-func (c *calendar) join(i int) {
-	if i < len(c.use) && c.use[i].Resources == c.before(i) {
-		c.use = slices.Delete(c.use, i, i+1)
-	}
-}
-
-func (c *calendar) search(at scheduler.Time) (int, bool) {
-	return slices.BinarySearchFunc(c.use, at, func(s useStep, at scheduler.Time) int { return cmp.Compare(s.from, at) })
-}
-
-func (c *calendar) before(i int) (use scheduler.Resources) {
-	if i > 0 {
-		use = c.use[i-1].Resources
-	}
-	return use
 }
 
 // earliest returns the first time from which the node has room for so long. The
 // node must be large enough.
 func (c *calendar) earliest(from scheduler.Time, length time.Duration, needs scheduler.Resources) scheduler.Time {
-	spare := c.node.Capacity.Minus(needs)
-	i, _ := c.search(from + 1)
-	for i = max(i-1, 0); i < len(c.use) && c.use[i].from < from.Add(length); i++ {
-		if !spare.Covers(c.use[i].Resources) {
-			from = c.use[i+1].from
+	// Each resource in turn may put the start off, until all agree.
+	need := amountsOf(needs)
+	for i, agreed := 0, 0; agreed < len(need); i, agreed = (i+1)%len(need), agreed+1 {
+		if need[i] == 0 {
+			continue
+		}
+		if start := c.free[i].Earliest(from, length, need[i]); start > from {
+			from, agreed = start, 0
 		}
 	}
 	return from

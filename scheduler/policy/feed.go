@@ -8,10 +8,12 @@ type feed struct {
 	begun bool
 	tasks []scheduler.TaskID
 	nodes []scheduler.NodeID
+	// own holds the lab's own hosts, since one that is gone has left the state.
+	own map[scheduler.NodeID]bool
 }
 
 func (s *Setup) feed() *feed {
-	f := &feed{}
+	f := &feed{own: map[scheduler.NodeID]bool{}}
 	s.Watchers = append(s.Watchers, f.note)
 	return f
 }
@@ -49,6 +51,9 @@ func (f *feed) drain(state *scheduler.State, changed func(scheduler.TaskID, *sch
 		for _, t := range state.Tasks() {
 			changed(t.ID, t)
 		}
+		for _, n := range state.Nodes() {
+			f.nodes = append(f.nodes, n.ID)
+		}
 	}
 	for _, id := range f.tasks {
 		if t := state.Task(id); t != nil || state.Array(id) == nil {
@@ -60,8 +65,10 @@ func (f *feed) drain(state *scheduler.State, changed func(scheduler.TaskID, *sch
 		}
 	}
 	for _, id := range f.nodes {
-		n := state.Node(id)
-		hostsChanged = hostsChanged || (n != nil && !n.Pool.Rented)
+		if n := state.Node(id); n != nil && !n.Pool.Rented {
+			f.own[id] = true
+		}
+		hostsChanged = hostsChanged || f.own[id]
 	}
 	f.tasks, f.nodes = f.tasks[:0], f.nodes[:0]
 	return hostsChanged

@@ -97,7 +97,7 @@ func TestQueuesAndPlacementsSurviveChangesOfLeader(t *testing.T) {
 	for _, name := range []string{
 		"easy", "easy:misses=1", "conservative", "conservative:depth=2", "sjnf", "sjnf:max-wait=3m", "no-queue",
 		"eft", "eft+sjnf", "min-min:batch=2", "ga:generations=2:population=5", "lspi", "gpa", "dra", "dra:spare=0:forget=2m", "dra:sizes=rounded",
-		"heft", "heft:depth=3", "slack", "heft:depth=4+slack:replan=always",
+		"book", "reactive+preventive:slots=3+trust", "heft", "heft:depth=3", "slack", "heft:depth=4+slack:replan=always",
 	} {
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(30) {

@@ -36,8 +36,11 @@ func (s *Setup) Duration(name string, otherwise time.Duration, summary string) t
 		d, err := time.ParseDuration(text)
 		return d, err == nil && d >= 0
 	})
-	return time.Duration(float64(d) / s.Speedup)
+	return s.scaled(d)
 }
+
+// scaled returns a time of the workload as it passes in this run.
+func (s *Setup) scaled(d time.Duration) time.Duration { return time.Duration(float64(d) / s.Speedup) }
 
 // Int returns a parameter that is a whole number from least to most.
 func (s *Setup) Int(name string, otherwise, least, most int, summary string) int {

@@ -1,4 +1,5 @@
-// Package timeline says when a number of cores will next be free for long enough.
+// Package timeline says when a number of cores will next be free for long enough. It
+// serves as well for anything else that is counted.
 package timeline
 
 import (
@@ -50,6 +51,11 @@ func (l *Timeline) Take(from scheduler.Time, length time.Duration, cores int) {
 		l.Add(from, -cores)
 		l.Add(After(from, length), cores)
 	}
+}
+
+// Compact drops the steps that change nothing, which a timeline that is never reset would gather.
+func (l *Timeline) Compact() {
+	l.steps = slices.DeleteFunc(l.steps, func(s step) bool { return s.cores == 0 })
 }
 
 // Earliest returns the first time, not before from, at which the cores are free for the length.
