@@ -39,8 +39,10 @@ func (c *cluster) count(flags ...string) string {
 }
 
 // untilGate is a shell command that waits for openGate.
-func (c *cluster) untilGate() string {
-	return fmt.Sprintf("until [ -e '%s' ]; do sleep 0.1; done", c.path("gate"))
+func (c *cluster) untilGate() string { return untilExists(c.path("gate")) }
+
+func untilExists(path string) string {
+	return fmt.Sprintf("until [ -e '%s' ]; do sleep 0.1; done", path)
 }
 
 func (c *cluster) openGate() { must(c.t, os.WriteFile(c.path("gate"), nil, 0o644)) }

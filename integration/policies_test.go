@@ -81,21 +81,26 @@ func lastNodes(run *account.Account) []string {
 	return nodes
 }
 
+// exported returns the account of all that the cluster has done.
+func (c *cluster) exported() *account.Account {
+	c.run("export", "run")
+	c.run("check", "run")
+	run, err := rundir.Read(c.path("run"))
+	must(c.t, err)
+	return run.Account
+}
+
 func TestEASYBackfillsRealProcesses(t *testing.T) {
 	t.Parallel()
-	_, run := newDesk(t).emulated(`
-policy: easy
-private: 1
-public: 0
-pools: [{name: private, cores: 2}]
-workload:
-  tasks:
-    - {runtime: 8s, estimate: 1h}
-    - {runtime: 100ms, estimate: 1h, cores: 2}
-    - {runtime: 100ms, estimate: 5h}
-    - {runtime: 100ms, estimate: 1m}
-`)
-	if tasks := run.Tasks(); !(tasks[3].Start < tasks[1].Start && tasks[1].Finish <= tasks[2].Start) {
+	c := newCluster(t, "--policy=easy")
+	c.addAgent("a", "--cores=2")
+	first := c.shell(c.untilGate(), "--estimate=1h")
+	c.awaitState(first, "running")
+	wide, long := c.shell("true", "--estimate=1h", "--cores=2"), c.shell("true", "--estimate=5h")
+	c.run("wait", c.shell("true", "--estimate=1m"))
+	c.openGate()
+	c.run("wait", first, wide, long)
+	if tasks := c.exported().Tasks(); !(tasks[3].Start < tasks[1].Start && tasks[1].Finish <= tasks[2].Start) {
 		t.Errorf("the last should overtake the wide task, and the long one should not: %+v", tasks)
 	}
 }
@@ -126,24 +131,51 @@ workload:
 
 func TestDRARejectsAndMovesRealProcesses(t *testing.T) {
 	t.Parallel()
+	c := newCluster(t, "--policy=dra:spare=0")
+	c.addAgent("a", "--cores=2")
+	c.addAgent("b", "--cores=2")
+	// hold takes a slot until its own gate is opened.
+	hold := func(gate string) (end func()) {
+		id := c.shell(untilExists(c.path(gate)))
+		c.awaitState(id, "running")
+		return func() {
+			c.write(gate, "")
+			c.run("wait", id)
+		}
+	}
+	endOnA := hold("first")
+	stays := c.count()
+	endOnB := hold("third")
+	moves := c.count()
+	c.try("submit", "--", "true").refused(t, 2, "rejected")
+
+	endOnB() // one host could hold all but one task, so that b is to be emptied
+	endOnA()
+	c.finishCounting(moves, "b", "a")
+	c.finishCounting(stays, "a")
+
+	run := c.exported()
+	if want := []string{"a", "a", "b", "a", ""}; !slices.Equal(lastNodes(run), want) || run.Tasks()[4].Outcome != "rejected" {
+		t.Errorf("the tasks ended on %q, want %q and the last rejected", lastNodes(run), want)
+	}
+	if sum := run.Summary(); sum.Moves != 1 || sum.Completed != 4 {
+		t.Errorf("%d moves and %d tasks completed; want 1 and 4", sum.Moves, sum.Completed)
+	}
+}
+
+func TestAnEmulationGoesOnAfterARejection(t *testing.T) {
+	t.Parallel()
 	result, run := newDesk(t).emulated(`
 policy: dra:spare=0
 private: 2
 public: 0
-pools: [{name: private, cores: 2}]
-expect: {all_finish: false, min_moves: 1}
+expect: {all_finish: false}
 workload:
   tasks:
-    - {runtime: 9s}
-    - {runtime: 17s}
-    - {runtime: 4s}
-    - {runtime: 17s}
-    - {runtime: 1s}
+    - {runtime: 100ms, cores: 2} # wider than a host
+    - {runtime: 100ms}
 `)
-	if want := []string{"private-1", "private-1", "private-2", "private-1", ""}; !slices.Equal(lastNodes(run), want) || run.Tasks()[4].Outcome != "rejected" {
-		t.Errorf("the tasks ended on %q, want %q and the last rejected", lastNodes(run), want)
-	}
-	if result.Moves != 1 || result.WrongResults != 0 || result.Completed != 4 {
-		t.Errorf("%d moves, %d wrong results and %d tasks completed; want 1, 0 and 4", result.Moves, result.WrongResults, result.Completed)
+	if run.Tasks()[0].Outcome != "rejected" || result.Completed != 1 || result.WrongResults != 0 {
+		t.Errorf("%d tasks completed, with %d wrong results: %+v", result.Completed, result.WrongResults, run.Tasks())
 	}
 }
