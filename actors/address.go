@@ -9,6 +9,8 @@ import (
 	"net/netip"
 	"strconv"
 	"syscall"
+
+	"github.com/drover-sched/drover/actors/api"
 )
 
 // The ports of a process, counted up from that of --bind.
@@ -102,3 +104,17 @@ func firstAddress() string {
 type ConfigError struct{ error }
 
 func (e ConfigError) Unwrap() error { return e.error }
+
+func apiAddress(s api.Server) string { return s.API }
+
+func actorsAddress(s api.Server) string { return s.Actors }
+
+func gossipAddress(s api.Server) string { return s.Gossip }
+
+func addresses(servers []api.Server, of func(api.Server) string) []string {
+	list := make([]string, len(servers))
+	for i, server := range servers {
+		list[i] = of(server)
+	}
+	return list
+}

@@ -3,7 +3,6 @@ package actors
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -15,7 +14,6 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/actors/api"
-	"github.com/drover-sched/drover/actors/client"
 	"github.com/drover-sched/drover/actors/courier"
 	"github.com/drover-sched/drover/actors/credential"
 	"github.com/drover-sched/drover/actors/gossip"
@@ -163,11 +161,12 @@ func (h *host) run(ctx context.Context, at endpoint, actor mailbox) error {
 	}
 	defer members.Close()
 	h.OnJoined(h.description)
-	go h.Hooks.awaitNotice(ctx, func() { actor.send(notice{"its provider gave notice"}) })
+	noticed := func() { actor.send(notice{"its provider gave notice"}) }
+	go h.Hooks.awaitNotice(ctx, noticed)
 	go func() {
 		select {
 		case <-h.Notices:
-			actor.send(notice{"its provider gave notice"})
+			noticed()
 		case <-ctx.Done():
 		}
 	}()
@@ -183,36 +182,5 @@ func (h *host) run(ctx context.Context, at endpoint, actor mailbox) error {
 	actor.send(leave{gone})
 	<-gone
 	_ = pause.For(h.life, lastReport)
-	return nil
-}
-
-func (h *host) servers() []api.Server { return *h.roster.Load() }
-
-func (h *host) askServers(ctx context.Context) error {
-	key := h.Key
-	if known := h.roster.Load(); known != nil {
-		key = key.WithServers(addresses(*known, apiAddress))
-	}
-	c := client.New(key)
-	defer c.Close()
-	servers, err := c.Servers(ctx)
-	if err == nil {
-		h.roster.Store(&servers)
-	}
-	return err
-}
-
-// findServers waits for a server, since hosts come up in any order.
-func (h *host) findServers(ctx context.Context) error {
-	for rest := 50 * time.Millisecond; ctx.Err() == nil; rest = min(2*rest, time.Second) {
-		err := h.askServers(ctx)
-		if err == nil || errors.Is(err, credential.ErrStranger) {
-			return err
-		}
-		if rest == 50*time.Millisecond {
-			h.Logger.Warn("waiting for a server", "error", err)
-		}
-		_ = pause.For(ctx, rest)
-	}
 	return nil
 }

@@ -40,7 +40,7 @@ type ledger struct {
 	changed chan struct{}
 	// prunings counts the times that tasks were forgotten.
 	prunings atomic.Uint64
-	stale    map[*scheduler.Node]struct{} // their orders have changed since takeStale
+	stale    map[*scheduler.Node]struct{} // their orders have changed since orders was last called
 }
 
 func newLedger() *ledger {

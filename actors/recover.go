@@ -67,16 +67,3 @@ func (l *ledger) describeRecovery() Recovery {
 	}
 	return r
 }
-
-func (s *server) journalDir() string { return filepath.Join(s.Dir, "journal") }
-
-// founds reports whether an empty journal is to begin a cluster. One that a server
-// has lost must not: beside other servers it would split the cluster, and alone
-// it would forget tasks in silence and give out their ids again.
-func (s *server) founds(h home) (bool, error) {
-	started := h.Ports[portStreams] != 0
-	if started && len(s.key.Servers) == 1 && !journal.Exists(s.journalDir()) {
-		return false, fmt.Errorf("the journal in %s is missing; put back a copy if you have one, then run `drover recover --dir %s`", s.journalDir(), s.Dir)
-	}
-	return !started && !h.Joined, nil
-}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -73,8 +74,8 @@ func RunServer(ctx context.Context, options ServerOptions) error {
 	s := &server{ServerOptions: options, ledger: newLedger(), ready: make(chan struct{})}
 	s.announce = sync.OnceFunc(func() { close(s.ready) })
 	defer func() {
-		for i := range s.closers {
-			s.closers[len(s.closers)-1-i]()
+		for _, closer := range slices.Backward(s.closers) {
+			closer()
 		}
 	}()
 	if _, err := s.newPolicy(); err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/drover-sched/drover/actors/api"
 	"github.com/drover-sched/drover/actors/credential"
+	"github.com/drover-sched/drover/actors/journal"
 	"github.com/drover-sched/drover/internal/durable"
 )
 
@@ -116,14 +117,15 @@ func (s *server) publishKeys() error {
 	return nil
 }
 
-func apiAddress(s api.Server) string    { return s.API }
-func actorsAddress(s api.Server) string { return s.Actors }
-func gossipAddress(s api.Server) string { return s.Gossip }
+func (s *server) journalDir() string { return filepath.Join(s.Dir, "journal") }
 
-func addresses(servers []api.Server, of func(api.Server) string) []string {
-	list := make([]string, len(servers))
-	for i, server := range servers {
-		list[i] = of(server)
+// founds reports whether an empty journal is to begin a cluster. One that a server
+// has lost must not: beside other servers it would split the cluster, and alone
+// it would forget tasks in silence and give out their ids again.
+func (s *server) founds(h home) (bool, error) {
+	started := h.Ports[portStreams] != 0
+	if started && len(s.key.Servers) == 1 && !journal.Exists(s.journalDir()) {
+		return false, fmt.Errorf("the journal in %s is missing; put back a copy if you have one, then run `drover recover --dir %s`", s.journalDir(), s.Dir)
 	}
-	return list
+	return !started && !h.Joined, nil
 }

@@ -104,9 +104,7 @@ func (s *server) openProviders() error {
 		if closer, ok := opened.(io.Closer); ok {
 			s.onClose(func() { _ = closer.Close() })
 		}
-		s.providers[pool.Name] = poolProvider{opened, func(name scheduler.NodeID) provider.VM {
-			return provider.VM{Name: name, Host: pool.VMs().Host, KeyFile: keyFile, AgentArgs: pool.AgentArgs(name)}
-		}}
+		s.providers[pool.Name] = poolProvider{opened, func(name scheduler.NodeID) provider.VM { return pool.VM(name, keyFile) }}
 	}
 	return nil
 }

@@ -1,12 +1,7 @@
 package api
 
 import (
-	"bufio"
-	"cmp"
-	"encoding/json"
-	"net"
 	"net/http"
-	"strconv"
 
 	"github.com/drover-sched/drover/scheduler"
 )
@@ -104,55 +99,4 @@ func (s *service) pools(w http.ResponseWriter, _ *http.Request) error {
 	var pools []Pool
 	s.Cluster.View(func(state *scheduler.State) { pools = describePools(state) })
 	return reply(w, pools, nil)
-}
-
-// history writes one record a line. With ?follow it first waits until there is one.
-func (s *service) history(w http.ResponseWriter, r *http.Request) error {
-	query := r.URL.Query()
-	from, err := number("a position in the history", cmp.Or(query.Get("from"), "0"))
-	if err != nil {
-		return err
-	}
-	var records []scheduler.Record
-	var next uint64
-	err = s.await(r.Context(), nil, func() (bool, error) {
-		records, next = s.Cluster.History(from)
-		return len(records) > 0 || !query.Has("follow"), nil
-	})
-	if err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", "application/jsonl")
-	w.Header().Set(NextHeader, strconv.FormatUint(next, 10))
-	lines := bufio.NewWriterSize(w, 32<<10)
-	encoder := json.NewEncoder(lines)
-	for _, record := range records {
-		abortIf(encoder.Encode(record))
-	}
-	abortIf(lines.Flush())
-	return nil
-}
-
-func (s *service) servers(w http.ResponseWriter, _ *http.Request) error {
-	servers := s.Cluster.Servers()
-	if len(servers) == 1 && !s.Cluster.Leading() {
-		return ErrNotLeader // it has yet to read the journal, which names the others
-	}
-	return reply(w, servers, nil)
-}
-
-func (s *service) addServer(w http.ResponseWriter, r *http.Request) error {
-	var server Server
-	if err := decode(w, r, maxRequestBytes, &server); err != nil {
-		return err
-	}
-	for _, address := range []string{server.API, server.Actors, server.Gossip, server.Journal} {
-		if _, _, err := net.SplitHostPort(address); err != nil || server.ID == "" {
-			return refuse(http.StatusBadRequest, "a server needs an id and four addresses of the form HOST:PORT")
-		}
-	}
-	if err := s.Cluster.AddServer(r.Context(), server); err != nil {
-		return err
-	}
-	return s.servers(w, r)
 }

@@ -202,3 +202,23 @@ func (t *Task) Tally() string {
 	}
 	return strings.Join(parts, ", ")
 }
+
+func taskID(r *http.Request) (scheduler.TaskID, error) {
+	id, err := number("a task's id", r.PathValue("id"))
+	return scheduler.TaskID(id), err
+}
+
+func noSuchTask(id scheduler.TaskID) error {
+	return refuse(http.StatusNotFound, "task %d not found; `drover status` lists the tasks", id)
+}
+
+// oneTask finds a task for a route that does not take an array.
+func oneTask(state *scheduler.State, id scheduler.TaskID) (*scheduler.Task, error) {
+	if array := state.Array(id); array != nil {
+		return nil, refuse(http.StatusBadRequest, "%d is an array; name one of its tasks, %d to %d", id, id+1, array.Tasks[len(array.Tasks)-1].ID)
+	}
+	if task := state.Task(id); task != nil {
+		return task, nil
+	}
+	return nil, noSuchTask(id)
+}

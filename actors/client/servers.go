@@ -33,3 +33,13 @@ func (c *Client) RemoveServer(ctx context.Context, id string) error {
 	_, err := call[[]api.Server](ctx, c, repeatable, http.MethodDelete, "/servers/"+url.PathEscape(id), nil)
 	return err
 }
+
+// Servers returns the cluster's servers. A key of any role may ask.
+func (c *Client) Servers(ctx context.Context) ([]api.Server, error) {
+	return call[[]api.Server](ctx, c, repeatable, http.MethodGet, "/servers", nil)
+}
+
+// AddServer has the leader admit a server, and returns them all. It takes a server key.
+func (c *Client) AddServer(ctx context.Context, server api.Server) ([]api.Server, error) {
+	return call[[]api.Server](ctx, c, repeatable, http.MethodPost, "/servers", server)
+}

@@ -56,8 +56,8 @@ func Load(path string) (Server, error) {
 
 // Validate refuses what no cluster can run with.
 func (s Server) Validate() error {
-	if s.Lease.Std() < MinLease {
-		return fmt.Errorf("a lease of %s is too short to renew; use at least %s", s.Lease, MinLease)
+	if err := validateLease(s.Lease); err != nil {
+		return err
 	}
 	if s.Retention == 0 {
 		return errors.New("a retention of 0 would drop results at once; use a time such as 720h")
@@ -66,6 +66,13 @@ func (s Server) Validate() error {
 		return fmt.Errorf("a speed-up of %g is out of range; leave it out on a real cluster", s.Speedup)
 	}
 	return cmp.Or(ValidatePools(s.Pools), validatePeers(s.Peers))
+}
+
+func validateLease(lease units.Duration) error {
+	if lease.Std() < MinLease {
+		return fmt.Errorf("a lease of %s is too short to renew; use at least %s", lease, MinLease)
+	}
+	return nil
 }
 
 // PoolSpecs returns every pool, the private one too if the file leaves it out.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover-sched/drover/actors/provider"
 	"github.com/drover-sched/drover/internal/units"
 	"github.com/drover-sched/drover/scheduler"
 )
@@ -138,10 +139,15 @@ func (p Pool) validate() error {
 		return errors.New("min and spares cannot exceed max")
 	case p.SpendingCap > 0 && p.Price == nil:
 		return errors.New("a spending cap needs a price; add price.per_hour")
-	case p.Lease > 0 && p.Lease.Std() < MinLease:
-		return fmt.Errorf("a lease of %s is too short to renew; use at least %s", p.Lease, MinLease)
+	case p.Lease > 0:
+		return validateLease(p.Lease)
 	}
 	return nil
+}
+
+// VM returns the request for one of the pool's VMs. keyFile is the path of node.key.
+func (p Pool) VM(name scheduler.NodeID, keyFile string) provider.VM {
+	return provider.VM{Name: name, Host: p.VMs().Host, KeyFile: keyFile, AgentArgs: p.AgentArgs(name)}
 }
 
 // AgentArgs returns the arguments of drover that start the agent of one of the pool's VMs.

@@ -76,8 +76,12 @@ func (p *Provider) List(ctx context.Context) ([]scheduler.NodeID, error) {
 	if out.cut {
 		return nil, fmt.Errorf("the list command printed more than %d bytes; print only the names of this pool's VMs", maxOutput)
 	}
+	return p.parseList(string(out.text))
+}
+
+func (p *Provider) parseList(text string) ([]scheduler.NodeID, error) {
 	var names []scheduler.NodeID
-	for word := range strings.FieldsSeq(string(out.text)) {
+	for word := range strings.FieldsSeq(text) {
 		if !p.vmName.MatchString(word) {
 			return nil, fmt.Errorf("the list command printed %.60q; print only the names of this pool's VMs, such as %s-1", word, p.scope.Pool)
 		}
