@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -52,12 +51,12 @@ and drains the node. It listens on three ports, counted up from that of
 	_ = flags.MarkHidden("phase-socket")
 	described := newHostFlags(cmd)
 	logging := newLogging(cmd)
-	_ = cmd.MarkFlagRequired("key")
-	_ = cmd.MarkFlagRequired("dir")
+	cobra.CheckErr(cmd.MarkFlagRequired("key"))
+	cobra.CheckErr(cmd.MarkFlagRequired("dir"))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if !slices.Contains([]string{"", "kernel", "hash"}, string(options.Tracker)) {
-			return badInput(fmt.Errorf("unknown tracker %q; use kernel or hash", options.Tracker))
+		if err := checkTracker(string(options.Tracker)); options.Tracker != "" && err != nil {
+			return badInput(err)
 		}
 		if options.Describe, err = described.describe(); err != nil {
 			return badInput(err)
@@ -115,14 +114,8 @@ func (h *hostFlags) describe() (func(*scheduler.Host), error) {
 	}
 	return func(host *scheduler.Host) {
 		host.Speed, host.Labels = h.speed, labels
-		if given("cores") {
-			host.Capacity.Cores = h.cores
-		}
-		if given("memory") {
-			host.Capacity.Memory = int64(h.memory)
-		}
-		if given("gpus") {
-			host.Capacity.GPUs = h.gpus
-		}
+		override(given("cores"), &host.Capacity.Cores, h.cores)
+		override(given("memory"), &host.Capacity.Memory, int64(h.memory))
+		override(given("gpus"), &host.Capacity.GPUs, h.gpus)
 	}, nil
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/drover-sched/drover/emulator/rundir"
 )
 
-func init() { commands = append(commands, newCheckCommand) }
+func init() { commands = append(commands, newCheck) }
 
-func newCheckCommand() *cobra.Command {
+func newCheck() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "check DIR",
 		GroupID: groupExperiments,
@@ -31,7 +31,7 @@ func newCheckCommand() *cobra.Command {
 			return badInput(err)
 		}
 		result := check.Run(stored.Evidence)
-		if err := out.print(result, func(w io.Writer) { printVerdict(w, result) }); err != nil {
+		if err := out.print(result, func(w io.Writer) { writeVerdict(w, result) }); err != nil {
 			return err
 		}
 		if n := len(result.Violations); n > 0 {
@@ -42,7 +42,7 @@ func newCheckCommand() *cobra.Command {
 	return cmd
 }
 
-func printVerdict(w io.Writer, result check.Result) {
+func writeVerdict(w io.Writer, result check.Result) {
 	const shown = 50
 	for _, promise := range check.Promises {
 		verdict := "held"

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-sched/drover/actors"
 	_ "github.com/drover-sched/drover/emulator/worker/entry" // drover worker
 )
 
@@ -71,4 +72,11 @@ func badInput(err error) error {
 		return nil
 	}
 	return inputError{err}
+}
+
+func blameConfig(err error) error {
+	if errors.As(err, new(actors.ConfigError)) {
+		return badInput(err)
+	}
+	return err
 }

@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strconv"
 
@@ -31,7 +29,7 @@ func newConnection(cmd *cobra.Command) *connection {
 }
 
 func (conn *connection) key() (*credential.Key, error) {
-	path := cmp.Or(conn.keyFile, os.Getenv("DROVER_KEY"))
+	path := keyPath(conn.keyFile)
 	if path == "" {
 		return nil, badInput(errors.New("no key; pass --key or set DROVER_KEY to the user.key in the server's directory"))
 	}

@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -64,7 +62,7 @@ Every feature is optional, so only a port that cannot be reached gives exit stat
 	keyFile := cmd.Flags().String("key", "", "try the servers in this key `FILE` (default $DROVER_KEY)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var ports []finding
-		path := cmp.Or(*keyFile, os.Getenv("DROVER_KEY"))
+		path := keyPath(*keyFile)
 		if path != "" {
 			key, err := credential.Load(path)
 			if err != nil {

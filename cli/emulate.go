@@ -14,7 +14,6 @@ import (
 	"github.com/drover-sched/drover/emulator/chaos"
 	"github.com/drover-sched/drover/emulator/fleet"
 	"github.com/drover-sched/drover/emulator/scenario"
-	"github.com/drover-sched/drover/emulator/sim"
 	"github.com/drover-sched/drover/internal/units"
 )
 
@@ -110,7 +109,7 @@ runs a built-in scenario of half a minute. Flags override the scenario.`,
 func (f *emulateFlags) experiment(args []string) (e scenario.Experiment, workload string, err error) {
 	s, workload, given := scenario.Builtin(), "built-in", f.cmd.Flags().Changed
 	switch {
-	case len(args) > 0 && filepath.Ext(args[0]) != ".yaml" && filepath.Ext(args[0]) != ".yml":
+	case len(args) > 0 && !isYAML(args[0]):
 		return e, "", fmt.Errorf("%s is no .yaml scenario; give a job history with --trace", args[0])
 	case len(args) > 0:
 		if s, err = scenario.Load(args[0]); err != nil {
@@ -143,51 +142,4 @@ func (f *emulateFlags) experiment(args []string) (e scenario.Experiment, workloa
 		e.Notes = append(e.Notes, fmt.Sprintf("the trace is replayed %.0f times as fast; choose another pace with --speedup", e.Speedup))
 	}
 	return e, workload, err
-}
-
-func override[T any](given bool, field *T, value T) {
-	if given {
-		*field = value
-	}
-}
-
-func writeEmulation(w io.Writer, r *emulator.Result) {
-	fmt.Fprintf(w, "cluster\t%d private nodes and up to %d rented, in the %s fleet, under %s\n", r.PrivateNodes, r.PublicNodes, r.Fleet, r.Policy)
-	fmt.Fprintf(w, "tasks\t%d of %d completed in %s of the workload's time\n", r.Completed, r.Tasks, traceTime(r.Makespan))
-	fmt.Fprintf(w, "checks\t%d wrong results, %d violations\n", r.WrongResults, r.Violations)
-	if r.Faults > 0 {
-		fmt.Fprintf(w, "faults\t%d struck\n", r.Faults)
-	}
-	writeExpectations(w, r.Expectations)
-	fmt.Fprintf(w, "moves\t%d", r.Moves)
-	if r.Withdrawn > 0 {
-		fmt.Fprintf(w, ", and %d withdrawn", r.Withdrawn)
-	}
-	if r.Moves > 0 {
-		fmt.Fprintf(w, "\ndowntime\t%s in the median, %s at the 99th percentile; a whole move takes %s",
-			realTime(r.Downtime.P50), realTime(r.Downtime.P99), realTime(r.Total.P50))
-	}
-	fmt.Fprintln(w)
-	if r.Completed == 0 || r.ScriptedMoves > 0 {
-		return
-	}
-	fmt.Fprintf(w, "rent\t%.2f for %.1f hours; fcfs would rent %.1f hours, so %.2f is saved\n", r.Bill.Rent+r.Bill.Egress, r.BilledHours, r.Baseline.BilledHours, r.RentSaved)
-	miss := func(p sim.Result) string {
-		return fmt.Sprintf("%d moves%s and %.1f rented hours%s", p.Moves, deviation(float64(p.Moves), float64(r.Moves)), p.BilledHours, deviation(p.BilledHours, r.BilledHours))
-	}
-	fmt.Fprintf(w, "predicted\t%s with the measured delays\n\t%s if moves were instant\n", miss(r.Predicted), miss(r.Instant))
-}
-
-func deviation(predicted, measured float64) string {
-	if measured == 0 {
-		return ""
-	}
-	return fmt.Sprintf(" (%+.1f%%)", 100*(predicted/measured-1))
-}
-
-func realTime(milliseconds float64) string {
-	if milliseconds >= 999.5 {
-		return fmt.Sprintf("%.2f s", milliseconds/1000)
-	}
-	return fmt.Sprintf("%.3g ms", milliseconds)
 }

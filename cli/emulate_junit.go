@@ -3,10 +3,8 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/drover-sched/drover/emulator/chaos"
@@ -31,17 +29,4 @@ func (j junit) write(dir, name string, expectations chaos.Expectations) error {
 		return fmt.Errorf("the JUnit file is not written: %w; choose another with --junit", err)
 	}
 	return nil
-}
-
-// writeExpectations leaves out what the line of checks has said.
-func writeExpectations(w io.Writer, expectations chaos.Expectations) {
-	for _, e := range expectations {
-		first, _, _ := strings.Cut(e.Seen, "\n")
-		switch {
-		case !e.Held:
-			fmt.Fprintf(w, "FAILED\t%s: %s\n", e.Name, first)
-		case strings.HasPrefix(e.Name, "min_") || strings.HasPrefix(e.Name, "max_"):
-			fmt.Fprintf(w, "held\t%s: %s\n", e.Name, first)
-		}
-	}
 }

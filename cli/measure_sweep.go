@@ -90,10 +90,8 @@ func newSweepFlags(cmd *cobra.Command) (sweep sweepFlags) {
 		return err
 	})
 	add("tracker", "", "the page `TRACKER`: kernel or hash (default kernel where it works)", func(c *emulator.Condition, value string) error {
-		if c.Tracker = value; value != "kernel" && value != "hash" {
-			return fmt.Errorf("unknown tracker %q; use kernel or hash", value)
-		}
-		return nil
+		c.Tracker = value
+		return checkTracker(value)
 	})
 	add("moves", "10", "make `N` moves under each condition", func(c *emulator.Condition, value string) (err error) {
 		if c.Moves, err = strconv.Atoi(value); err != nil || c.Moves < 1 || c.Moves > maxMoves {

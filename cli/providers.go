@@ -7,26 +7,12 @@ import (
 	"io"
 	"log/slog"
 
-	"github.com/spf13/cobra"
-
 	"github.com/drover-sched/drover/actors/config"
 	"github.com/drover-sched/drover/actors/provider"
 	"github.com/drover-sched/drover/actors/provider/command"
 	"github.com/drover-sched/drover/actors/provider/socket"
 	"github.com/drover-sched/drover/emulator/fleet"
 )
-
-func init() { commands = append(commands, newMachineInit) }
-
-func newMachineInit() *cobra.Command {
-	return &cobra.Command{
-		Use:     fleet.InitCommand,
-		Short:   "Be the first process of an emulated machine",
-		Example: "  drover emulate",
-		Hidden:  true,
-		RunE:    func(cmd *cobra.Command, args []string) error { return fleet.Init(cmd.Context(), args) },
-	}
-}
 
 // openProvider returns the provider of one pool, which may keep files in dir.
 func openProvider(spec config.Provider, scope provider.Scope, dir string) (provider.Provider, error) {

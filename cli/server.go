@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 
 	"github.com/spf13/cobra"
 
@@ -39,7 +36,7 @@ ports, counted up from that of --bind: API, actors, gossip (TCP and UDP), journa
 	flags.StringVar(&typed.Policy, "policy", typed.Policy, "the scheduling `POLICY`")
 	flags.Var(&typed.Hold, "hold", "how long a task may be kept waiting to save rent")
 	logging := newLogging(cmd)
-	_ = cmd.MarkFlagRequired("dir")
+	cobra.CheckErr(cmd.MarkFlagRequired("dir"))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if options.Config, err = serverConfig(cmd, configFile, typed); err != nil {
@@ -68,42 +65,9 @@ func serverConfig(cmd *cobra.Command, file string, typed config.Server) (config.
 	if err != nil {
 		return loaded, err
 	}
-	if cmd.Flags().Changed("lease") {
-		loaded.Lease = typed.Lease
-	}
-	if cmd.Flags().Changed("policy") {
-		loaded.Policy = typed.Policy
-	}
-	if cmd.Flags().Changed("hold") {
-		loaded.Hold = typed.Hold
-	}
+	given := cmd.Flags().Changed
+	override(given("lease"), &loaded.Lease, typed.Lease)
+	override(given("policy"), &loaded.Policy, typed.Policy)
+	override(given("hold"), &loaded.Hold, typed.Hold)
 	return loaded, loaded.Validate()
-}
-
-func blameConfig(err error) error {
-	if errors.As(err, new(actors.ConfigError)) {
-		return badInput(err)
-	}
-	return err
-}
-
-// logging is the flags of a process that logs.
-type logging struct {
-	level slog.Level
-	json  bool
-}
-
-func newLogging(cmd *cobra.Command) *logging {
-	l := &logging{}
-	cmd.Flags().TextVar(&l.level, "log-level", slog.LevelInfo, "log from this `LEVEL` up: debug, info, warn or error")
-	cmd.Flags().BoolVar(&l.json, "log-json", false, "log as JSON lines")
-	return l
-}
-
-func (l *logging) logger(w io.Writer) *slog.Logger {
-	options := &slog.HandlerOptions{Level: l.level}
-	if l.json {
-		return slog.New(slog.NewJSONHandler(w, options))
-	}
-	return slog.New(slog.NewTextHandler(w, options))
 }

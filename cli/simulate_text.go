@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/drover-sched/drover/emulator/sim"
 )
@@ -66,17 +65,4 @@ func policyWithHold(r sim.Result) string {
 		return r.Policy
 	}
 	return fmt.Sprintf("%s, hold %s", r.Policy, traceTime(r.Hold))
-}
-
-// traceTime writes seconds in the unit that suits their size.
-func traceTime(seconds float64) string {
-	switch d := time.Duration(seconds * float64(time.Second)).Abs(); {
-	case d >= 72*time.Hour:
-		return fmt.Sprintf("%.1f days", seconds/86400)
-	case d >= 2*time.Hour:
-		return fmt.Sprintf("%.1f h", seconds/3600)
-	case d >= 2*time.Minute:
-		return fmt.Sprintf("%.3g min", seconds/60)
-	}
-	return fmt.Sprintf("%.3g s", seconds)
 }

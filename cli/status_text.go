@@ -7,65 +7,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/drover-sched/drover/actors/api"
-	"github.com/drover-sched/drover/internal/shell"
 	"github.com/drover-sched/drover/internal/units"
 	"github.com/drover-sched/drover/scheduler"
 )
 
 // titleWidth is how much of a command stands in for a name in a table.
 const titleWidth = 48
-
-// printable quotes text that could break a table or command a terminal.
-func printable[T ~string](text T) string {
-	if strings.ContainsFunc(string(text), func(r rune) bool { return !strconv.IsGraphic(r) || r == '\uFFFD' }) {
-		return strconv.Quote(string(text))
-	}
-	return string(text)
-}
-
-// tableRow writes one row of a table, with a dash for an empty cell.
-func tableRow(w io.Writer, cells ...any) {
-	texts := make([]string, len(cells))
-	for i, cell := range cells {
-		if texts[i] = printable(fmt.Sprint(cell)); texts[i] == "" {
-			texts[i] = "-"
-		}
-	}
-	fmt.Fprintln(w, strings.Join(texts, "\t"))
-}
-
-// shortDuration keeps about three digits.
-func shortDuration(d time.Duration) time.Duration {
-	for step := 10 * time.Microsecond; step < time.Second; step *= 10 {
-		if d < 1000*step {
-			return d.Round(step)
-		}
-	}
-	return d.Round(time.Second)
-}
-
-func wallClock(t scheduler.Time) string { return time.Unix(0, int64(t)).Format(time.DateTime) }
-
-func commandText(command []string) string {
-	words := slices.Clone(command)
-	for i, word := range words {
-		if word == "" || strings.ContainsAny(word, " \t\n'\"$*?;&|<>()\\") {
-			words[i] = shell.Quote(word)
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-func pairsText(pairs map[string]string) string {
-	var all []string
-	for _, name := range slices.Sorted(maps.Keys(pairs)) {
-		all = append(all, name+"="+pairs[name])
-	}
-	return strings.Join(all, ",")
-}
 
 // taskTitle is a task's name or command, or what tells it from the rest of its array.
 func taskTitle(t api.Task) string {

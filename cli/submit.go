@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -72,7 +69,7 @@ func jobOf(cmd *cobra.Command, flags *jobfile.Job, args []string) (job *jobfile.
 	switch {
 	case len(args) == 0:
 		job = flags
-	case len(args) > 1 || !slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(args[0]))):
+	case len(args) > 1 || !isYAML(args[0]):
 		return nil, errors.New("put -- before a command, as in `drover submit -- ./program ARG`, or name one job file that ends in .yaml")
 	default:
 		if job, err = jobfile.Load(args[0]); err != nil {

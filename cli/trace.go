@@ -12,9 +12,9 @@ import (
 	"github.com/drover-sched/drover/emulator/trace"
 )
 
-func init() { commands = append(commands, newTraceCommand) }
+func init() { commands = append(commands, newTrace) }
 
-func newTraceCommand() *cobra.Command {
+func newTrace() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "trace FILE",
 		GroupID: groupExperiments,
@@ -34,12 +34,12 @@ func newTraceCommand() *cobra.Command {
 			return badInput(err)
 		}
 		summary := loaded.Summary()
-		return out.print(summary, func(w io.Writer) { printTraceSummary(w, summary) })
+		return out.print(summary, func(w io.Writer) { writeTraceSummary(w, summary) })
 	}
 	return cmd
 }
 
-func printTraceSummary(w io.Writer, s trace.Summary) {
+func writeTraceSummary(w io.Writer, s trace.Summary) {
 	count := func(n int) string { return humanize.Comma(int64(n)) }
 	hours := func(seconds float64) string { return humanize.FormatFloat("#,###.##", seconds/3600) + " h" }
 	fmt.Fprintf(w, "format\t%s\nrows\t%s\ntasks\t%s\n", s.Format, count(s.Rows), count(s.Tasks))

@@ -1,7 +1,6 @@
 package emulator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,15 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drover-sched/drover/actors/api"
-	"github.com/drover-sched/drover/actors/client"
-	"github.com/drover-sched/drover/actors/config"
 	"github.com/drover-sched/drover/emulator/chaos"
 	"github.com/drover-sched/drover/emulator/check"
 	"github.com/drover-sched/drover/emulator/fleet"
 	"github.com/drover-sched/drover/emulator/scenario"
 	"github.com/drover-sched/drover/emulator/worker"
-	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -45,12 +40,6 @@ func (s Setting) openFleet(ctx context.Context, options fleet.Options) (nodes *f
 		options.Pools[id] = pool
 	}
 	return nodes, warning, nil
-}
-
-// ownsByHand reports whether a pool's nodes are no VMs to the server. It would
-// replace a VM that falls silent, and a lab's own host must be able to come back.
-func (c *cluster) ownsByHand(pool config.Pool) bool {
-	return !pool.Rented() && (len(c.trial.Faults) > 0 || c.trial.Speeds[pool.Name] != nil)
 }
 
 // armFaults makes the replay's injector and, if that has anything to do, the
@@ -85,41 +74,4 @@ func (r *replay) witnessed() (stints []check.Stint, err error) {
 // Servers may need a while after one to elect a leader.
 func (r *replay) inOutage(ctx context.Context, began time.Time) bool {
 	return ctx.Err() == nil && r.faults.CalmSince().Add(patience).After(began)
-}
-
-// submitOnce adds a task exactly once, also where a server dies before it answers.
-func (r *replay) submitOnce(ctx context.Context, submission api.Submission) (scheduler.TaskID, error) {
-	submission.Spec.Retries = max(submission.Spec.Retries, chaos.Retries(r.Experiment))
-	for uncertain := false; ; {
-		began := time.Now()
-		id, err := r.newestUnknown(ctx, uncertain)
-		if id == 0 && err == nil {
-			id, err = r.cluster.Submit(ctx, submission)
-		}
-		lost := errors.Is(err, client.ErrUncertain)
-		if err != nil && !lost { // a task that the policy has rejected has an id all the same
-			if rejected, _ := r.newestUnknown(ctx, true); rejected != 0 {
-				return rejected, nil
-			}
-		}
-		if uncertain = uncertain || lost; err == nil || (!lost && !r.inOutage(ctx, began)) {
-			return id, err
-		}
-		if err := pause.For(ctx, pollEvery); err != nil {
-			return 0, err
-		}
-	}
-}
-
-// newestUnknown returns the task that a submission without an answer has added, or 0.
-func (r *replay) newestUnknown(ctx context.Context, uncertain bool) (scheduler.TaskID, error) {
-	if !uncertain {
-		return 0, nil
-	}
-	tasks, err := r.cluster.Tasks(ctx)
-	if err != nil || len(tasks) <= len(r.ids) {
-		return 0, err
-	}
-	newest := tasks[len(tasks)-1]
-	return cmp.Or(newest.Array, newest.ID), nil
 }

@@ -6,7 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/drover-sched/drover/actors/config"
+	"github.com/drover-sched/drover/actors/credential"
 	"github.com/drover-sched/drover/actors/provider"
 	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/scheduler"
@@ -118,4 +121,27 @@ func (c *cluster) vms(ctx context.Context) (all []scheduler.NodeID, err error) {
 		all = append(all, names...)
 	}
 	return all, nil
+}
+
+// startOwned starts the nodes of the pools that lease none, as their owner would.
+func (c *cluster) startOwned(ctx context.Context) error {
+	var group errgroup.Group
+	for _, pool := range c.pools {
+		if !c.ownsByHand(pool) {
+			continue
+		}
+		for i, host := range c.trial.Hosts(pool) {
+			name := scheduler.NodeID(fmt.Sprint(pool.Name, "-", i+1))
+			pool.Speed = host.Speed
+			vm := pool.VM(name, c.keyFile(credential.Node))
+			group.Go(func() error { return c.fleet.Pool(provider.Scope{Cluster: c.id, Pool: pool.Name}).Create(ctx, vm) })
+		}
+	}
+	return group.Wait()
+}
+
+// ownsByHand reports whether a pool's nodes are no VMs to the server. It would
+// replace a VM that falls silent, and a lab's own host must be able to come back.
+func (c *cluster) ownsByHand(pool config.Pool) bool {
+	return !pool.Rented() && (len(c.trial.Faults) > 0 || c.trial.Speeds[pool.Name] != nil)
 }

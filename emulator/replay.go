@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/drover-sched/drover/actors/api"
 	"github.com/drover-sched/drover/emulator/chaos"
 	"github.com/drover-sched/drover/emulator/worker"
 	"github.com/drover-sched/drover/internal/pause"
@@ -86,35 +85,6 @@ func (r *replay) run(ctx context.Context) error {
 		r.director.running.Wait() // each script sees for itself that its task has ended
 	}
 	return err
-}
-
-func (r *replay) due(i int) time.Time { return r.origin.Add(r.RealTime(r.Tasks[i].Submit)) }
-
-// submit sends each task when it is due by the origin, so that lateness never
-// adds up. Only one request is open at a time, which keeps the ids in order.
-func (r *replay) submit(ctx, scripts context.Context) error {
-	for i := range r.Tasks {
-		if r.Tasks[i].Member.Follows() {
-			continue
-		}
-		spec := r.Tasks[i].Spec(r.Speedup)
-		spec.Command = r.command(i)
-		if p := r.programs.byJob[r.Tasks[i].Job]; p != nil {
-			spec = p.specFor(spec)
-		}
-		if err := pause.For(ctx, time.Until(r.due(i))); err != nil {
-			return err
-		}
-		id, err := r.submitOnce(ctx, api.Submission{Spec: *spec, QueueAnyway: true})
-		if err != nil {
-			return fmt.Errorf("submit task %d of the workload: %w", i+1, err)
-		}
-		for rank, id := range tasksOf(id, spec) {
-			r.ids = append(r.ids, id)
-			r.direct(scripts, id, &r.Tasks[i+rank])
-		}
-	}
-	return nil
 }
 
 func (r *replay) watch(ctx context.Context) error {

@@ -8,15 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/drover-sched/drover/actors/api"
 	"github.com/drover-sched/drover/actors/client"
 	"github.com/drover-sched/drover/actors/credential"
-	"github.com/drover-sched/drover/actors/provider"
 	"github.com/drover-sched/drover/emulator/chaos"
 	"github.com/drover-sched/drover/internal/pause"
-	"github.com/drover-sched/drover/scheduler"
 )
 
 const serverReady = "server ready at "
@@ -68,21 +64,4 @@ func leads(key *credential.Key, address string) func(context.Context) bool {
 		defer caller.Close()
 		return caller.Call(ctx, address, api.Request{Method: http.MethodGet, Path: "/pools"}, nil) == nil
 	}
-}
-
-// startOwned starts the nodes of the pools that lease none, as their owner would.
-func (c *cluster) startOwned(ctx context.Context) error {
-	var group errgroup.Group
-	for _, pool := range c.pools {
-		if !c.ownsByHand(pool) {
-			continue
-		}
-		for i, host := range c.trial.Hosts(pool) {
-			name := scheduler.NodeID(fmt.Sprint(pool.Name, "-", i+1))
-			pool.Speed = host.Speed
-			vm := provider.VM{Name: name, Host: pool.VMs().Host, KeyFile: c.keyFile(credential.Node), AgentArgs: pool.AgentArgs(name)}
-			group.Go(func() error { return c.fleet.Pool(provider.Scope{Cluster: c.id, Pool: pool.Name}).Create(ctx, vm) })
-		}
-	}
-	return group.Wait()
 }

@@ -34,6 +34,12 @@ type Expectation struct {
 	Seen string `json:"seen"`
 }
 
+// Headline returns the first line of what was seen.
+func (e Expectation) Headline() string {
+	first, _, _ := strings.Cut(e.Seen, "\n")
+	return first
+}
+
 // Expectations are those of one run.
 type Expectations []Expectation
 
@@ -41,8 +47,7 @@ type Expectations []Expectation
 func (all Expectations) Err() error {
 	for _, e := range all {
 		if !e.Held {
-			first, _, _ := strings.Cut(e.Seen, "\n")
-			return fmt.Errorf("the expectation %s does not hold: %s", e.Name, first)
+			return fmt.Errorf("the expectation %s does not hold: %s", e.Name, e.Headline())
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package chaos
 
 import (
 	"encoding/xml"
-	"strings"
 	"time"
 )
 
@@ -32,8 +31,7 @@ func (all Expectations) JUnit(name string, took time.Duration) ([]byte, error) {
 	for _, e := range all {
 		c := junitCase{Name: e.Name, Class: name, Output: e.Seen}
 		if !e.Held {
-			first, _, _ := strings.Cut(e.Seen, "\n")
-			c.Failure, c.Output = &junitFailure{first, e.Seen}, ""
+			c.Failure, c.Output = &junitFailure{e.Headline(), e.Seen}, ""
 			suite.Failures++
 		}
 		suite.Cases = append(suite.Cases, c)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -98,21 +97,4 @@ func (h *home) shared() string { return filepath.Join(h.path, "shared") }
 func (h *home) remove() error {
 	defer h.lock.Close()
 	return os.RemoveAll(h.path)
-}
-
-// Listen makes a Unix socket in dir, whose path may be longer than a socket's.
-func Listen(dir, name string) (*net.UnixListener, error) { return listen("unix", dir, name) }
-
-func listen(network, dir, name string) (*net.UnixListener, error) {
-	open, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer open.Close()
-	listener, err := net.ListenUnix(network, &net.UnixAddr{Name: fmt.Sprintf("/proc/self/fd/%d/%s", open.Fd(), name)})
-	if err != nil {
-		return nil, err
-	}
-	listener.SetUnlinkOnClose(false) // that path is about to mean another file
-	return listener, nil
 }

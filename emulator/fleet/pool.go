@@ -6,10 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/drover-sched/drover/actors/provider"
 	"github.com/drover-sched/drover/emulator/fleet/link"
+	"github.com/drover-sched/drover/internal/pause"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -128,9 +128,7 @@ func (f *Fleet) startAgent(life context.Context, n *node, vm provider.VM) error 
 			return err
 		}
 	}
-	select {
-	case <-time.After(options.BootTime):
-	case <-life.Done():
+	if pause.For(life, options.BootTime) != nil {
 		return fmt.Errorf("%s was destroyed as it booted", vm.Name)
 	}
 	return m.start(program{Args: args, Dir: m.shell.disk, Key: key, User: m.shell.user})
