@@ -90,6 +90,8 @@ func TestSavingCurvesAndCharts(t *testing.T) {
 	}
 	if page, _ := os.ReadFile(filepath.Join(dir, rundir.ReportFile)); !strings.Contains(string(page), "&lt;lab&gt;") {
 		t.Error("the page does not name the workload as text")
+	} else if !strings.Contains(string(page), "fcfs-fr stops paying when a move takes about") {
+		t.Error("the page does not give the break-even delay")
 	}
 	if Directory.Check(dir) != nil || Directory.Check(filepath.Dir(dir)) == nil {
 		t.Error("only an earlier plan may be replaced")

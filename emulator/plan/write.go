@@ -25,7 +25,7 @@ func (s Sweep) page(workload string, plan Plan) report.Plan {
 		page.Currency = "€"
 	}
 	if plan.Curves != nil {
-		page.Holds = summaries(plan.ByHold)
+		page.Holds, page.BreakEven = summaries(plan.ByHold), plan.BreakEven
 		for _, run := range plan.ByDelay {
 			page.Delays = append(page.Delays, report.Delayed{Delay: fixedDelay(run), Summary: run.Summary})
 		}
