@@ -78,13 +78,6 @@ func sum(words []uint64, from, to int) (total Digest) {
 	return total
 }
 
-// Expected returns the result of a worker that is never moved. For an
-// open-ended worker use [Output.Verify].
-func Expected(c Config) Digest {
-	p := c.plan()
-	return p.expected(p.steps)
-}
-
 // expected computes the digest without building the state. All steps on a window
 // compose into one multiplication and addition, so the cost is that of the steps
 // plus that of the words, not their product.

@@ -34,7 +34,7 @@ func TestARunGivesTheExpectedResultAndLastsItsDuration(t *testing.T) {
 				t.Fatal(err)
 			}
 			o := Parse(out.String())
-			if err := o.Verify(c); err != nil || o.Digest != Expected(c) || !o.Filled || len(o.Runs) != 1 {
+			if err := o.Verify(c); err != nil || o.Digest != unmoved(c) || !o.Filled || len(o.Runs) != 1 {
 				t.Fatalf("%v in %q", err, out.String())
 			}
 			if life := o.Runs[0].Last.Sub(o.Runs[0].First); life < c.Duration {
@@ -62,7 +62,7 @@ func compute(p plan, meddle func(state []uint64, n uint64) (take bool)) Digest {
 func TestEveryFaultChangesTheResult(t *testing.T) {
 	for _, rate := range []int64{0, 400 << 10} {
 		c := Config{State: 8 * page, Hot: 3 * page, DirtyRate: rate, Duration: 200 * time.Millisecond, Seed: 7}
-		p, want := c.plan(), Expected(c)
+		p, want := c.plan(), unmoved(c)
 		if got := compute(p, func([]uint64, uint64) bool { return true }); got != want || p.steps < 8 {
 			t.Fatalf("%d undisturbed steps give %v, not %v", p.steps, got, want)
 		}
@@ -142,4 +142,10 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("runs out of order: %v", runs)
 		}
 	})
+}
+
+// unmoved returns the result of a worker that is never moved.
+func unmoved(c Config) Digest {
+	p := c.plan()
+	return p.expected(p.steps)
 }
