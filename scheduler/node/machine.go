@@ -16,6 +16,8 @@ const (
 	renewalsPerLease = 4
 	// longestRetry is how soon a report that got no answer is sent again.
 	longestRetry = 250 * time.Millisecond
+	// longestGather is how long after one report the next may wait for more news.
+	longestGather = 5 * time.Millisecond
 )
 
 // Machine is one life of one node. Its times are on the node's own clock, which
@@ -172,8 +174,19 @@ func (m *Machine) Poll(now scheduler.Time) Effects {
 
 func (m *Machine) wakeAt(t scheduler.Time) { m.out.Wake = min(m.out.Wake, t) }
 
-// report tells the news at once, and otherwise asks in time for a renewal.
+// expectsNews reports whether more is likely to follow soon: the answer to earlier
+// news, or the end of a job that is normally short.
+func (m *Machine) expectsNews() bool {
+	return m.renewed < m.told || slices.ContainsFunc(m.runs, func(r *run) bool { return r.job == Start || r.job == Deliver })
+}
+
+// report tells the news, and otherwise asks in time for a renewal. News that comes
+// in a burst, as from short tasks, shares a report and so a write of the journal.
 func (m *Machine) report(now scheduler.Time) {
+	if until := m.asked.Add(longestGather); m.news && m.ordered && now < until && m.expectsNews() {
+		m.wakeAt(until)
+		return
+	}
 	if m.news || now >= m.reportDue() {
 		report := m.self
 		report.Asked = now

@@ -242,3 +242,28 @@ func TestCheckpointsFollowTheOrderedInterval(t *testing.T) {
 	pass(599*time.Second, "")
 	r.after(time.Second).expect("save")
 }
+
+func TestBurstOfNewsSharesAReport(t *testing.T) {
+	r := newRig(t, scheduler.Spec{})
+	r.after(time.Second).renew(scheduler.GoalStart).expect("start")
+	if r.after(time.Second).done(node.Done{}).expect("").Report == nil {
+		t.Fatal("news after a silence was held back")
+	}
+	exit := &scheduler.Exit{}
+	r.machine.Ended(theRun, exit, "")
+	r.after(time.Millisecond).expect("deliver")
+	held := r.done(node.Done{Exit: exit}).expect("")
+	if held.Report != nil || held.Wake > r.now.Add(5*time.Millisecond) {
+		t.Fatalf("with a report unanswered: %+v at %d", held, r.now)
+	}
+	r.renew(scheduler.GoalRun).expect("")
+	r.reports(scheduler.RunExited)
+
+	r.machine.Notice("it is late")
+	if held = r.expect(""); held.Report != nil {
+		t.Fatal("a second report left before the answer")
+	}
+	if r.now = held.Wake; r.expect("").Report == nil {
+		t.Error("news waits for an answer that may never come")
+	}
+}
