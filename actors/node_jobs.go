@@ -130,12 +130,6 @@ func (h *host) deliver(ctx context.Context, job node.Job, t *tenant) (*scheduler
 	if errors.As(err, new(undelivered)) {
 		exit.Error, err = err.Error(), nil
 	}
-	if errors.Is(err, courier.ErrMissingOutput) {
-		if exit.Error == "" && job.Order.Spec.IsSuccess(exit.Code) {
-			exit.Error = err.Error()
-		}
-		err = nil
-	}
 	return &exit, err
 }
 

@@ -89,15 +89,14 @@ func TestResultsAreTheOutputsOrElseEverything(t *testing.T) {
 	for _, c := range []struct {
 		outputs []string
 		want    string
-		err     error
 	}{
-		{nil, "out/x.csv=1 out/y.txt=2 scratch=3", nil},
-		{[]string{"./out/"}, "out/x.csv=1 out/y.txt=2", nil},
-		{[]string{"out/*.csv", "model"}, "out/x.csv=1", courier.ErrMissingOutput},
+		{nil, "out/x.csv=1 out/y.txt=2 scratch=3"},
+		{[]string{"./out/"}, "out/x.csv=1 out/y.txt=2"},
+		{[]string{"out/*.csv", "model"}, "out/x.csv=1"},
 	} {
 		order := l.start(scheduler.Spec{Outputs: c.outputs})
-		if err := l.courier.Results(t.Context(), order, dir); !errors.Is(err, c.err) {
-			t.Errorf("outputs %q: err = %v, want %v", c.outputs, err, c.err)
+		if err := l.courier.Results(t.Context(), order, dir); err != nil {
+			t.Errorf("outputs %q: %v", c.outputs, err)
 		}
 		_, err := l.user.Fetch(t.Context(), order.Task, t.TempDir())
 		l.wantRefusal(err, http.StatusConflict, "is running")

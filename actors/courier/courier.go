@@ -18,8 +18,6 @@ import (
 
 // The causes of the errors that a caller may want to tell apart.
 var (
-	// ErrMissingOutput says that a declared output does not exist. The others were delivered.
-	ErrMissingOutput = errors.New("an output is missing")
 	// ErrRefused says that the scheduler does not hold the run: it has ended, or its lease has.
 	ErrRefused = errors.New("the server refused the run")
 	// ErrServerFull says that the servers have no room now. A later call may succeed.

@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"path"
-	"strings"
 	"sync"
 
 	"github.com/drover-sched/drover/actors/api"
@@ -18,17 +16,11 @@ import (
 )
 
 // Results delivers the task's declared outputs from dir or, if it has none, all
-// of dir. Of a task in a shared directory it only checks the outputs.
+// of dir. It passes over an output that is missing, and a shared directory.
 func (c *Courier) Results(ctx context.Context, order scheduler.Order, dir string) error {
 	if order.Spec.Cwd == "" && !isEmpty(dir) {
 		if err := c.deliverResults(ctx, order, dir); err != nil {
 			return fmt.Errorf("deliver the results: %w", err)
-		}
-	}
-	for _, output := range order.Spec.Outputs {
-		// Patterns were checked when the task was submitted.
-		if matches, _ := fs.Glob(os.DirFS(dir), path.Clean(strings.TrimPrefix(output, "/"))); matches == nil {
-			return fmt.Errorf("%w: the task left no %q; check the name, and `drover logs %d`", ErrMissingOutput, output, order.Task)
 		}
 	}
 	return nil
