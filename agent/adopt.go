@@ -25,7 +25,7 @@ func (a *Agent) adopt() error {
 	for _, entry := range entries {
 		home := filepath.Join(runs, entry.Name())
 		var rec record
-		switch err := readJSON(filepath.Join(home, recordName), &rec); {
+		switch err := guard.ReadRecord(home, &rec); {
 		case rec.Version > formatVersion:
 			return fmt.Errorf("%s has version %d and this drover reads %d; upgrade it", home, rec.Version, formatVersion)
 		case err != nil || rec.Order.Spec == nil:

@@ -8,7 +8,7 @@
 //
 //	lock, identity.json     who has the directory, and how often it was opened
 //	guards/                 a socket for each guard process
-//	runs/TASK.EPOCH/        a run's order, log and end, and its directory work/
+//	runs/TASK.EPOCH/        a run's record and log, and its directory work/
 //	store/                  the checkpoints that this node keeps for others
 package agent
 

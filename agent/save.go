@@ -3,7 +3,9 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -123,7 +125,9 @@ func (r *Run) logSize(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	log, err := os.Stat(r.LogPath())
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) { // it has printed nothing
+		return 0, nil
+	} else if err != nil {
 		return 0, err
 	}
 	return log.Size(), nil

@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,10 +12,9 @@ import (
 	"github.com/drover-sched/drover/scheduler"
 )
 
-const recordName = "run.json"
+const recordName = guard.RecordName
 
-// A record is what a later agent needs to adopt a run. It is not synced, since no
-// process survives what would lose it.
+// A record is what a later agent needs to adopt a run.
 type record struct {
 	Version int             `json:"version"`
 	Kernel  string          `json:"kernel_boot_id"`
@@ -104,13 +102,7 @@ func (r *Run) checkLease() error {
 }
 
 func (r *Run) makeFiles() error {
-	text, err := json.Marshal(record{formatVersion, kernelBootID(), r.order})
-	if err == nil {
-		err = os.WriteFile(filepath.Join(r.home, recordName), text, 0o600)
-	}
-	if err == nil {
-		err = os.WriteFile(r.LogPath(), nil, 0o600)
-	}
+	err := guard.WriteRecord(r.home, record{formatVersion, kernelBootID(), r.order})
 	if err == nil {
 		err = r.SetRoster(r.order.Roster)
 	}

@@ -2,9 +2,11 @@ package guard
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -54,15 +56,16 @@ func TestClocksOfAFrozenTask(t *testing.T) {
 }
 
 var endRecords = map[string]Cause{
-	`{"version":1,"code":3}`: Natural,
-	`{"version":2,"code":3}`: Lost,
-	`{"version":1,"co`:       Lost,
+	"{}\n" + `{"version":1,"end":{"code":3}}`:            Natural,
+	"{}\n" + `{"version":2,"end":{"code":3}}`:            Lost,
+	"{}\n" + `{"version":1,"end":{"co`:                   Lost,
+	"{}\n" + `{"version":1,"pipe":"p"}"end":{"code":3}}`: Lost,
 }
 
 func TestRecoverBelievesOnlyAWholeRecordOfAKnownVersion(t *testing.T) {
 	for text, want := range endRecords {
 		home := t.TempDir()
-		if err := os.WriteFile(endPath(home), []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(home, RecordName), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		if end := Recover(&Task{Home: home}); end.Cause != want || (end.Code == 3) != (want == Natural) {
@@ -72,18 +75,44 @@ func TestRecoverBelievesOnlyAWholeRecordOfAKnownVersion(t *testing.T) {
 }
 
 // Recover itself is too slow to fuzz: each record that it refuses costs a search of /proc.
-func FuzzParseEnd(f *testing.F) {
+func FuzzParseNote(f *testing.F) {
 	for text := range endRecords {
 		f.Add([]byte(text))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		end, err := parseEnd(text)
+		last, err := parseNote(text)
 		if err != nil {
 			return
 		}
-		written, _ := json.Marshal(end)
-		if again, err := parseEnd(written); err != nil || again != end || end.Version > version {
-			t.Errorf("believed %+v, which is read back as %+v, %v", end, again, err)
+		written, _ := json.Marshal(last)
+		if again, err := parseNote(written); err != nil || !reflect.DeepEqual(again, last) || last.Version > version {
+			t.Errorf("believed %+v, which is read back as %+v, %v", last, again, err)
 		}
 	})
+}
+
+func TestNotesReplaceEachOtherWithinTheRecord(t *testing.T) {
+	home, part := t.TempDir(), "the agent's\npart"
+	if err := WriteRecord(home, part); err != nil {
+		t.Fatal(err)
+	}
+	size := func() int {
+		text, _ := os.ReadFile(filepath.Join(home, RecordName))
+		return len(text)
+	}
+	reserved := size()
+	for _, want := range []note{
+		{End: &End{Cause: OutOfMemory, Code: 137, Signal: 9, Killed: true, Tentative: true, Held: true, Ran: never}},
+		{Pipe: pipeName("pipe:[4294967295]")},
+		{End: &End{}},
+	} {
+		var kept string
+		if err := errors.Join(want.write(home), ReadRecord(home, &kept)); err != nil || kept != part || size() != reserved {
+			t.Fatalf("the record grew from %d to %d bytes, and begins with %q (%v)", reserved, size(), kept, err)
+		}
+		want.Version = version
+		if got, err := readNote(home); !reflect.DeepEqual(got, want) {
+			t.Errorf("read %+v (%v), want %+v", got, err, want)
+		}
+	}
 }

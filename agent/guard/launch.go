@@ -27,7 +27,6 @@ func launch(task Task) *tenant {
 	if t.MemoryLimit > 0 && t.Cgroup == "" {
 		t.measureAt = t.after(memoryInterval)
 	}
-	_ = os.Remove(endPath(t.Home)) // that of the process before a pause
 	var err error
 	if t.pid, err = t.spawn(); err != nil {
 		t.end.Code, t.end.Error = codeCannotRun, err.Error()

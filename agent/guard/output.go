@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
@@ -27,6 +26,10 @@ type output struct {
 	changed chan struct{}   // a write has failed, or the copying is over
 	closed  chan struct{}
 
+	// These belong to the goroutine that copies. The first output makes the log.
+	logPath string
+	log     *os.File
+
 	mu sync.Mutex // never held across a write
 	// taken counts the bytes that have left the pipe, and logged those in the log.
 	taken, logged int64
@@ -43,46 +46,39 @@ type tally struct {
 
 // openOutput also returns the task's end of the pipe, which the caller closes.
 func openOutput(task *Task) (*output, *os.File, error) {
-	log, err := os.OpenFile(task.LogPath(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	pipe, inlet, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err
 	}
-	pipe, inlet, err := os.Pipe()
-	if err != nil {
-		return nil, nil, errors.Join(err, log.Close())
-	}
-	o := &output{pipe: pipe, changed: make(chan struct{}, 1), closed: make(chan struct{})}
+	o := &output{pipe: pipe, logPath: task.LogPath(), changed: make(chan struct{}, 1), closed: make(chan struct{})}
 	if o.raw, err = pipe.SyscallConn(); err == nil {
 		err = task.recordPipe(pipe)
 	}
 	if err != nil {
-		return nil, nil, errors.Join(err, log.Close(), pipe.Close(), inlet.Close())
+		return nil, nil, errors.Join(err, pipe.Close(), inlet.Close())
 	}
-	go o.copyTo(log)
+	go o.copy()
 	return o, inlet, nil
 }
-
-func (t *Task) pipeRecord() string { return filepath.Join(t.Home, "pipe") }
 
 // pipeName adds the boot to what /proc calls a pipe, since each boot counts afresh.
 func pipeName(inProc string) string { return BootID() + " " + inProc }
 
-// recordPipe notes the pipe's name for a sweep. A link needs no block of the disk.
+// recordPipe notes the pipe's name for a sweep. That replaces the end of the process before a pause.
 func (t *Task) recordPipe(pipe *os.File) error {
 	info, err := pipe.Stat()
 	if err != nil {
 		return err
 	}
-	_ = syscall.Unlink(t.pipeRecord()) // that of the process before a pause
-	return os.Symlink(pipeName(fmt.Sprintf("pipe:[%d]", info.Sys().(*syscall.Stat_t).Ino)), t.pipeRecord())
+	return note{Pipe: pipeName(fmt.Sprintf("pipe:[%d]", info.Sys().(*syscall.Stat_t).Ino))}.write(t.Home)
 }
 
-func (o *output) copyTo(log *os.File) {
+func (o *output) copy() {
 	defer o.notify()
-	defer log.Close()
+	defer func() { _ = o.log.Close() }() // of nil does nothing
 	for buffer := make([]byte, firstBufferBytes); ; {
 		n := o.take(buffer)
-		if n == 0 || !o.put(log, buffer[:n]) {
+		if n == 0 || !o.put(buffer[:n]) {
 			return
 		}
 		if n == len(buffer) && n < pipeBytes {
@@ -106,9 +102,9 @@ func (o *output) take(buffer []byte) (n int) {
 }
 
 // put tries until the log has all of text, or the output is closed.
-func (o *output) put(log *os.File, text []byte) bool {
+func (o *output) put(text []byte) bool {
 	for {
-		n, err := log.Write(text)
+		n, err := o.write(text)
 		o.mu.Lock()
 		if err != nil && (o.refusal == nil || n > 0) {
 			o.refusedSince = Now()
@@ -125,6 +121,15 @@ func (o *output) put(log *os.File, text []byte) bool {
 			return false
 		}
 	}
+}
+
+func (o *output) write(text []byte) (_ int, err error) {
+	if o.log == nil {
+		if o.log, err = os.OpenFile(o.logPath, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
+			return 0, err
+		}
+	}
+	return o.log.Write(text)
 }
 
 func (o *output) notify() {

@@ -89,7 +89,7 @@ func (p *Process) Confirm(ctx context.Context) error {
 	defer p.mu.Unlock()
 	if p.end != nil && p.end.Tentative { // it finished before the guard heard
 		p.end.Tentative = false
-		_ = p.end.write(p.task.Home) // as in the guard, only a later agent needs it
+		_ = note{End: p.end}.write(p.task.Home) // as in the guard, only a later agent needs it
 	}
 	return nil
 }

@@ -1,15 +1,12 @@
 package guard
 
 import (
-	"encoding/json"
-	"fmt"
-	"os"
 	"path/filepath"
 	"syscall"
 	"time"
 )
 
-// version covers the messages and the end file. Guards outlive an upgrade of the
+// version covers the messages and the note. Guards outlive an upgrade of the
 // agent, so both may gain fields but must not change their meaning.
 const version = 1
 
@@ -25,7 +22,7 @@ func (l Lease) Valid() bool { return Now() < l.Deadline }
 
 // A Task is a command for a guard to run.
 type Task struct {
-	// Home is the directory that holds the task's log and end file, and names it.
+	// Home is the directory that holds the task's log and record, and names it.
 	Home string
 	// Mark is an entry of Env that no other task has. It finds the task's
 	// processes if their guard dies.
@@ -80,8 +77,7 @@ const (
 // End is how a task ended. None of its processes is left, and unless there is an
 // Error the log has all their output.
 type End struct {
-	Version int   `json:"version"`
-	Cause   Cause `json:"cause,omitempty"`
+	Cause Cause `json:"cause,omitempty"`
 	// Code is the first process's exit status, or 128 plus Signal.
 	Code   int            `json:"code"`
 	Signal syscall.Signal `json:"signal,omitempty"`
@@ -95,37 +91,6 @@ type End struct {
 	Error string `json:"error,omitempty"`
 	// Ran leaves out the time for which the task was frozen or held.
 	Ran time.Duration `json:"ran_ns"`
-}
-
-func endPath(home string) string { return filepath.Join(home, "end.json") }
-
-// write is not synced: the file is only believed until the host restarts.
-func (e End) write(home string) error {
-	e.Version = version
-	text, err := json.Marshal(e)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(endPath(home), text, 0o600)
-}
-
-func readEnd(home string) (End, error) {
-	text, err := os.ReadFile(endPath(home))
-	if err != nil {
-		return End{}, err
-	}
-	end, err := parseEnd(text)
-	if err != nil {
-		return End{}, fmt.Errorf("%s: %w", endPath(home), err)
-	}
-	return end, nil
-}
-
-func parseEnd(text []byte) (end End, err error) {
-	if err = json.Unmarshal(text, &end); err == nil && end.Version > version {
-		err = fmt.Errorf("it has version %d and this drover reads %d", end.Version, version)
-	}
-	return end, err
 }
 
 type verb uint8

@@ -13,14 +13,15 @@ import (
 // Recover returns the end of a task that has no guard. If the guard left no record
 // of it, Recover kills the task's processes and waits until they are gone.
 func Recover(task *Task) End {
-	if end, err := readEnd(task.Home); err == nil {
-		return end
+	last, _ := readNote(task.Home) // without one, a sweep has the mark and the cgroup
+	if last.End != nil {
+		return *last.End
 	}
-	task.sweep()
+	task.sweep(last.Pipe)
 	return End{Cause: Lost, Killed: true, Error: "its guard process died"}
 }
 
-func (t *Task) sweep() {
+func (t *Task) sweep(pipe string) {
 	if t.Cgroup != "" {
 		cgroup(t.Cgroup).kill()
 		defer cgroup(t.Cgroup).remove()
@@ -29,7 +30,7 @@ func (t *Task) sweep() {
 	strays := map[int]uint64{} // start times by process id
 	for grew := true; grew; {
 		grew = false
-		for _, pid := range t.findStrays() {
+		for _, pid := range t.findStrays(pipe) {
 			if _, known := strays[pid]; !known {
 				strays[pid], grew = readStat(pid).started, true
 				_ = syscall.Kill(pid, syscall.SIGSTOP)
@@ -57,8 +58,7 @@ func (t *Task) sweep() {
 
 // findStrays lists the processes that carry the task's mark or write to its pipe,
 // those that share a session with one, and all their descendants.
-func (t *Task) findStrays() []int {
-	pipe, _ := os.Readlink(t.pipeRecord())
+func (t *Task) findStrays(pipe string) []int {
 	entries, _ := os.ReadDir("/proc")
 	sessions := map[int][]int{}
 	marked := map[int]bool{}

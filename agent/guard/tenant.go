@@ -90,9 +90,8 @@ func (t *tenant) finish() End {
 		cgroup(t.Cgroup).remove()
 	}
 	t.end.Tentative, t.end.Held = t.Tentative, t.held
-	// On a full disk an attached agent still hears of the end. A later one finds
-	// no record, and takes the task for lost.
-	_ = t.end.write(t.Home)
+	// If this fails an attached agent still hears of the end. A later one takes the task for lost.
+	_ = note{End: &t.end}.write(t.Home)
 	return t.end
 }
 
