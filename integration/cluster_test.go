@@ -211,8 +211,11 @@ func killUntilGone(t *testing.T, find func() []int) {
 	t.Helper()
 	eventually(t, "the processes are gone", func() bool {
 		pids := find()
-		for _, pid := range pids {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
+		// All stop first, or a guard could outlive its task for long enough to record an exit.
+		for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+			for _, pid := range pids {
+				_ = syscall.Kill(pid, signal)
+			}
 		}
 		return len(pids) == 0
 	})
