@@ -1,10 +1,6 @@
 package pages
 
 import (
-	"runtime"
-	"sync"
-	"sync/atomic"
-
 	"github.com/bits-and-blooms/bitset"
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
@@ -47,24 +43,14 @@ func (d *hashDetector) scan(pending *bitset.BitSet) error {
 		return err
 	}
 	// Blocks are whole words of the bit set, so goroutines never share a word.
-	blocks := (len(d.hashes) + BlockPages - 1) / BlockPages
-	var next atomic.Int64
-	work := func() {
-		for block := int(next.Add(1) - 1); block < blocks; block = int(next.Add(1) - 1) {
-			for page := block * BlockPages; page < min((block+1)*BlockPages, len(d.hashes)); page++ {
-				if d.backed.Test(uint(page)) && !pending.Test(uint(page)) && fingerprint(d.view.pages(Run{page, 1})) != d.hashes[page] {
-					pending.Set(uint(page))
-				}
+	return onEveryCore((len(d.hashes)+BlockPages-1)/BlockPages, func(block int) error {
+		for page := block * BlockPages; page < min((block+1)*BlockPages, len(d.hashes)); page++ {
+			if d.backed.Test(uint(page)) && !pending.Test(uint(page)) && fingerprint(d.view.pages(Run{page, 1})) != d.hashes[page] {
+				pending.Set(uint(page))
 			}
 		}
-	}
-	var helpers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), blocks) - 1 {
-		helpers.Go(work)
-	}
-	work()
-	helpers.Wait()
-	return nil
+		return nil
+	})
 }
 
 func (d *hashDetector) copied(page int, content []byte) { d.hashes[page] = fingerprint(content) }

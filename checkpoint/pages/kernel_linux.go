@@ -3,6 +3,7 @@ package pages
 import (
 	"os"
 	"runtime"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -24,9 +25,17 @@ type scanArg struct {
 	categoryInverted, categoryMask, categoryAnyOfMask, returnMask uint64
 }
 
-// takeWritten calls found for the addresses that the worker has written since
-// the last call, and protects them again in the same atomic step.
-func takeWritten(memory control.Memory, buffer []pageRegion, found func(pageRegion)) error {
+// pageRegion is struct page_region.
+type pageRegion struct{ start, end, categories uint64 }
+
+var regionBuffers = sync.Pool{New: func() any { return new([512]pageRegion) }}
+
+// takeWritten calls found for the bytes of the state, between from and to, that the
+// worker has written since the last call, and protects them again in the same atomic
+// step. The kernel has a quicker loop for exactly these masks.
+func takeWritten(memory control.Memory, from, to int64, found func(start, end uint64)) error {
+	buffer := regionBuffers.Get().(*[512]pageRegion)
+	defer regionBuffers.Put(buffer)
 	var pinner runtime.Pinner
 	pinner.Pin(&buffer[0])
 	defer pinner.Unpin()
@@ -34,8 +43,8 @@ func takeWritten(memory control.Memory, buffer []pageRegion, found func(pageRegi
 	arg := scanArg{
 		size:  uint64(unsafe.Sizeof(scanArg{})),
 		flags: scanWPMatching | scanCheckWPAsync,
-		start: memory.Address,
-		end:   memory.Address + (uint64(memory.Size)+hostPage-1)/hostPage*hostPage,
+		start: memory.Address + uint64(from),
+		end:   memory.Address + (uint64(to)+hostPage-1)/hostPage*hostPage,
 		vec:   uint64(uintptr(unsafe.Pointer(&buffer[0]))), vecLen: uint64(len(buffer)),
 		categoryMask: pageIsWritten, returnMask: pageIsWritten,
 	}
@@ -47,17 +56,11 @@ func takeWritten(memory control.Memory, buffer []pageRegion, found func(pageRegi
 			return os.NewSyscallError("PAGEMAP_SCAN", errno)
 		}
 		for _, region := range buffer[:n] {
-			found(region)
+			found(region.start-memory.Address, region.end-memory.Address)
 		}
 		if arg.walkEnd <= arg.start {
 			return control.ErrExited
 		}
-	}
-	// On some kernels the scan of a dead process succeeds and finds nothing. A
-	// read fails on all.
-	var entry [8]byte
-	if _, err := memory.Pagemap.ReadAt(entry[:], 0); err != nil {
-		return control.ErrExited
 	}
 	return nil
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/drover-sched/drover/checkpoint/control"
 )
 
-func takeWritten(control.Memory, []pageRegion, func(pageRegion)) error { return errors.ErrUnsupported }
+func takeWritten(control.Memory, int64, int64, func(start, end uint64)) error {
+	return errors.ErrUnsupported
+}
 
 func collapse([]byte) {}

@@ -144,6 +144,48 @@ func TestOnlyChangedPagesAreFound(t *testing.T) {
 	})
 }
 
+func TestWritesAreFoundInEveryPartOfAScan(t *testing.T) {
+	const size = 3*scanPart + Size + 1
+	forBothTrackers(t, size, func(t *testing.T, state []byte, s *Source) {
+		r, other := newReplica(t, s), newReplica(t, s)
+		written := []int{0, scanPart - 1, scanPart, 2*scanPart - 1, 3 * scanPart, size - 1}
+		for _, at := range written {
+			state[at] = 1
+		}
+		for _, r := range []*replica{r, other} {
+			r.update()
+			for _, at := range written {
+				if r.image.Bytes()[at] != 1 {
+					t.Errorf("the write at %d is lost", at)
+				}
+			}
+		}
+	})
+}
+
+func TestScanBesideLeavesOnlyOtherPagesPending(t *testing.T) {
+	forBothTrackers(t, 1<<20, func(t *testing.T, state []byte, s *Source) {
+		r := newReplica(t, s)
+		state[0] = 1
+		must(0, r.Scan())
+		state[0], state[len(state)-1] = 2, 2
+		var batch bytes.Buffer
+		must(0, r.ScanBeside(func(known []Run) error {
+			_, err := r.encoder.Encode(&batch, known)
+			return err
+		}))
+		others := r.Take(r.Pending())
+		if len(others) != 1 || others[0].First == 0 {
+			t.Errorf("%v are pending", others)
+		}
+		must(r.encoder.Encode(&batch, others))
+		for range 2 {
+			must(0, new(Decoder).Decode(&batch, r.image))
+		}
+		r.check(t, state)
+	})
+}
+
 func TestZeroPagesAreNeitherSentNorAllocated(t *testing.T) {
 	forBothTrackers(t, 1<<30, func(t *testing.T, state []byte, s *Source) {
 		clear(state[:1<<20])

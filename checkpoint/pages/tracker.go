@@ -18,8 +18,10 @@
 package pages
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/bits-and-blooms/bitset"
@@ -76,7 +78,7 @@ func (s *Source) Size() int64 { return s.memory.Size }
 
 // A detector finds pages that differ from what a copy has.
 type detector interface {
-	// scan adds them to pending.
+	// scan adds them to pending. Meanwhile copied may be called for those already there.
 	scan(pending *bitset.BitSet) error
 	// copied notes the content that the copy was given for a page. Calls for
 	// different pages may be concurrent.
@@ -90,7 +92,7 @@ type Run struct{ First, Count int }
 // A Tracker knows which pages one copy of the state lacks. The copy starts out
 // zeroed. Pages count as copied once they are taken, so after a failed Encode,
 // or if a batch is lost, close the Tracker and start a new copy. Several
-// Encoders may work for it at once, but not during a call of its methods.
+// Encoders may work for it at once, but of its methods only ScanBeside may run then.
 type Tracker struct {
 	memory   control.Memory
 	detector detector
@@ -125,6 +127,18 @@ func (t *Tracker) Close() { t.detector.close() }
 // Scan adds the pages that have changed to those that are pending.
 func (t *Tracker) Scan() error { return t.detector.scan(t.pending) }
 
+// ScanBeside is a Scan of a paused worker that takes no time from the pages already
+// pending: it takes them, and calls encode with them meanwhile. Since they are then
+// final, the scan leaves only others pending.
+func (t *Tracker) ScanBeside(encode func([]Run) error) error {
+	runs := slices.Collect(runsOf(t.pending))
+	scanned := make(chan error, 1)
+	go func() { scanned <- t.Scan() }()
+	err := cmp.Or(encode(runs), <-scanned)
+	t.remove(runs)
+	return err
+}
+
 // Pending returns the number of pages that the copy is known to lack.
 func (t *Tracker) Pending() int { return int(t.pending.Count()) }
 
@@ -151,10 +165,15 @@ func (t *Tracker) Take(limit int) []Run {
 		runs = append(runs, run)
 		limit -= run.Count
 	}
+	t.remove(runs)
+	return runs
+}
+
+// remove takes runs, all of which are pending, out of that set.
+func (t *Tracker) remove(runs []Run) {
 	for _, run := range runs {
 		t.pending.FlipRange(uint(run.First), uint(run.First+run.Count))
 	}
-	return runs
 }
 
 // remembered is the content of a page in the copy, nil until it is next sent.

@@ -127,7 +127,7 @@ func (s *sender) precopyMemory() error {
 	for n := 1; ; n++ {
 		// The barrier after each round keeps an old version of a page on one
 		// stream from overtaking a new one on another.
-		r, err := s.sendPages(min(s.tracker.Pending(), allowance), s.sync)
+		r, err := s.sendPages(s.tracker.Take(allowance), s.sync)
 		if err != nil {
 			return err
 		}
@@ -164,17 +164,20 @@ func (s *sender) precopyMemory() error {
 	}
 }
 
-// sendPages sends that many pending pages, over as many streams as they are
-// worth, and calls finish on each of those.
-func (s *sender) sendPages(count int, finish func(*stream) error) (round, error) {
-	r := round{start: time.Now(), pages: count}
-	shares := pages.Split(s.tracker.Take(count), pages.BlockPages)
+// sendPages sends pages over as many streams as they are worth, and calls finish
+// on each of those.
+func (s *sender) sendPages(runs []pages.Run, finish func(*stream) error) (round, error) {
+	r := round{start: time.Now()}
+	for _, run := range runs {
+		r.pages += run.Count
+	}
+	shares := pages.Split(runs, pages.BlockPages)
 	var taken, sent atomic.Int64
 	next := func(yield func([]pages.Run) bool) {
 		for i := taken.Add(1) - 1; i < int64(len(shares)) && yield(shares[i]); i = taken.Add(1) - 1 {
 		}
 	}
-	used := max(1, min(len(s.streams), count/pagesPerShare))
+	used := max(1, min(len(s.streams), r.pages/pagesPerShare))
 	s.batches += int64(used - 1)
 	err := s.onStreams(used, func(i int) error {
 		st := s.streams[i]

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"time"
 
@@ -243,20 +244,37 @@ func (s *sender) sendDir() error {
 	})
 }
 
-// sendRest sends what has changed, now that the task is paused. The directory
-// is walked while the destination is busy with the pages.
+// sendRest sends what has changed, now that the task is paused. The pages that are
+// known to have changed go first, and the directory is walked while the destination
+// is busy with them. The scan for other pages runs beside both.
 func (s *sender) sendRest() error {
 	if err := s.announce(PhaseTransfer); err != nil {
 		return err
 	}
-	if s.tracker != nil {
-		if err := s.tracker.Scan(); err != nil {
-			return err
-		}
-		if _, err := s.sendPages(s.tracker.Pending(), (*stream).flush); err != nil {
-			return err
-		}
+	if s.tracker == nil {
+		return s.sendLastDir()
 	}
+	err := s.tracker.ScanBeside(func(known []pages.Run) error {
+		if err := s.sendLastPages(known); err != nil {
+			return err
+		}
+		return s.sendLastDir()
+	})
+	if err != nil {
+		return err
+	}
+	// No page is in both batches, so they need no barrier between them.
+	return s.sendLastPages(s.tracker.Take(math.MaxInt))
+}
+
+func (s *sender) sendLastPages(runs []pages.Run) (err error) {
+	if len(runs) > 0 {
+		_, err = s.sendPages(runs, (*stream).flush)
+	}
+	return err
+}
+
+func (s *sender) sendLastDir() error {
 	if s.dir == nil {
 		return nil
 	}
