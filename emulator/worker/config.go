@@ -2,7 +2,7 @@
 //
 // It fills its state with incompressible bytes, rewrites a part of it step by
 // step, paced by the clock, and prints a digest of the whole. The digest
-// depends on every step and every byte, so comparing it with [Expected] shows
+// depends on every step and every byte, so checking it with [Output.Verify] shows
 // whether moves lost a page or repeated a step. It uses only the public library
 // and the standard library, and so starts fast.
 package worker
