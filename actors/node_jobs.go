@@ -49,7 +49,7 @@ func (h *host) do(ctx context.Context, job node.Job, t *tenant) jobDone {
 		err = t.run.Thaw(ctx)
 	case node.Save, node.Park:
 		result.Saved, err = h.save(ctx, job, t)
-		result.Paused = t.run.Paused()
+		result.Paused, result.InVain = t.run.Paused(), t.run.StoppedInVain()
 	case node.Stop:
 		result.Exit, err = stop(ctx, t.run)
 	case node.Deliver:

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/drover-sched/drover/agent/guard"
 	"github.com/drover-sched/drover/checkpoint/control"
@@ -43,6 +44,8 @@ type Run struct {
 	saver  *store.Saver
 	// precopy is set while the holder of turn moves a criu task.
 	precopy *treePrecopy
+
+	stoppedInVain atomic.Bool
 
 	mu      sync.Mutex
 	process *guard.Process // the newest: a files task gets another after each pause

@@ -41,6 +41,7 @@ func (r *Run) Save(ctx context.Context, id scheduler.GenerationID, dial Dialer, 
 		return scheduler.Generation{}, errNotMovable
 	}
 	began := time.Now()
+	r.stoppedInVain.Store(false)
 	life := r.alive
 	if r.checkpointed() {
 		life = r.wanted
@@ -94,6 +95,9 @@ func (r *Run) saveHooks(stay bool, logBytes *int64) store.Hooks {
 		halt = func(context.Context) error { return process.Suspend(r.alive) }
 		proceed = func() error { return process.Release(r.alive) }
 	default:
+		if r.order.Spec.Mode == scheduler.Files {
+			halt = r.stopForCheckpoint
+		}
 		proceed = func() error { return r.resume(r.alive) }
 	}
 	hooks := store.Hooks{Resume: func() {

@@ -164,3 +164,20 @@ func testLossAfterAMove(t *testing.T, counter, mode string) {
 	}
 	task.finish()
 }
+
+// None of these saves when it is stopped, and each needs more than one interval.
+func TestAFilesTaskThatNeverSavesStillFinishes(t *testing.T) {
+	t.Parallel()
+	for name, task := range map[string]struct{ script, grace string }{
+		"dies of its signal":    {"sleep 1", "1m"},
+		"ends within its grace": {"trap '' TERM; sleep 1; echo $$ >> result", "1m"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t)
+			c.addAgent("a")
+			id := c.shell(task.script, "--checkpoint=files", "--every=100ms", "--grace="+task.grace)
+			c.awaitState(id, "succeeded")
+		})
+	}
+}

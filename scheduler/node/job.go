@@ -54,6 +54,8 @@ type Done struct {
 	LastFrame bool
 	// Paused says that a Save has succeeded, and found no lease to go on with.
 	Paused bool
+	// InVain says that a Save stopped a files task that wrote nothing in answer.
+	InVain bool
 
 	// From is the checkpoint that Start continued from.
 	From    *scheduler.GenerationID
@@ -123,6 +125,7 @@ func (r *run) saved(now scheduler.Time, op Op, done Done, aborted bool) {
 	if done.Failure == "" {
 		r.report.Saved, r.report.FailedKeeper, r.parked = done.Saved, "", op == Park
 		r.paused = r.paused || done.Paused
+		r.backoff.note(r.order.Spec, done)
 		return
 	}
 	if r.paused = true; aborted {

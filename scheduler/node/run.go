@@ -33,6 +33,7 @@ type run struct {
 	saves    uint64
 	keeper   scheduler.NodeID // of the latest attempt
 	lastSave scheduler.Time
+	backoff  backoff
 }
 
 // ending is how a process ended: with an exit status, or lost for a reason.
@@ -206,7 +207,7 @@ func (m *Machine) steer(r *run, now scheduler.Time) Op {
 	if interval == 0 {
 		return none
 	}
-	if due := r.lastSave.Add(interval); now < due {
+	if due := r.lastSave.Add(r.backoff.stretch(interval)); now < due {
 		m.wakeAt(due)
 		return none
 	}
