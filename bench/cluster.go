@@ -29,11 +29,7 @@ func (r *rig) withCluster(cores []int, use func(*cluster) error) error {
 		return err
 	}
 	c := &cluster{rig: r, home: home}
-	defer func() {
-		for _, daemon := range append(c.agents, c.server) {
-			stop(daemon)
-		}
-	}()
+	defer c.stop()
 	if err := c.startServer(); err != nil {
 		return err
 	}
@@ -55,6 +51,12 @@ func (r *rig) withCluster(cores []int, use func(*cluster) error) error {
 		return err
 	}
 	return use(c)
+}
+
+func (c *cluster) stop() {
+	for _, daemon := range append(c.agents, c.server) {
+		stop(daemon)
+	}
 }
 
 func (c *cluster) daemon(verb, name string, flags ...any) (*exec.Cmd, error) {

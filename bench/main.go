@@ -41,6 +41,7 @@ var rows = []row{
 	{"sim-scale", simulateAtScale},
 	{"short-tasks", shortTasks},
 	{"large-server", largeServer},
+	{"commands", commands},
 	{"idle-agent", idleAgent},
 	{"fleet", largeFleet},
 }

@@ -32,23 +32,12 @@ func (s schedule) matches(other schedule) bool {
 }
 
 func simulateTrace(r *rig) (lines []line, err error) {
-	if r.trace == "" {
-		return nil, missing("the hybrid trace; give -trace or set DROVER_DATA")
-	}
-	text, err := os.ReadFile(r.trace)
-	if err != nil {
-		return nil, err
-	}
 	simgrid, unbuilt := r.simgrid()
 	for _, c := range []struct {
 		copies, runs int
 		target       target
 	}{{1, 11, shorter(2)}, {pick(r, 100, 5), 3, shorter(5)}} {
-		trace := r.path("trace.swf")
-		repeated, err := endToEnd(string(text), c.copies)
-		if err == nil {
-			err = os.WriteFile(trace, repeated, 0o600)
-		}
+		trace, err := r.hybridTrace(c.copies)
 		if err != nil {
 			return lines, err
 		}
@@ -68,6 +57,21 @@ func simulateTrace(r *rig) (lines []line, err error) {
 		lines = append(lines, line{fmt.Sprintf("Simulate the hybrid trace × %d, %d tasks", c.copies, want.Completed), ours, "SimGrid", theirs, c.target})
 	}
 	return lines, nil
+}
+
+// hybridTrace writes so many copies of the trace as one, and returns its path.
+func (r *rig) hybridTrace(copies int) (string, error) {
+	if r.trace == "" {
+		return "", missing("the hybrid trace; give -trace or set DROVER_DATA")
+	}
+	text, err := os.ReadFile(r.trace)
+	if err == nil {
+		text, err = endToEnd(string(text), copies)
+	}
+	if err != nil {
+		return "", err
+	}
+	return r.path("trace.swf"), os.WriteFile(r.path("trace.swf"), text, 0o600)
 }
 
 func (r *rig) simgrid() (string, error) {
