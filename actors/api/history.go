@@ -3,7 +3,6 @@ package api
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"net/http"
 	"strconv"
 
@@ -29,9 +28,11 @@ func (s *service) history(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", "application/jsonl")
 	w.Header().Set(NextHeader, strconv.FormatUint(next, 10))
 	lines := bufio.NewWriterSize(w, 32<<10)
-	encoder := json.NewEncoder(lines)
 	for _, record := range records {
-		abortIf(encoder.Encode(record))
+		line, err := record.MarshalJSON() // an Encoder would scan it again
+		abortIf(err)
+		_, err = lines.Write(append(line, '\n'))
+		abortIf(err)
 	}
 	abortIf(lines.Flush())
 	return nil

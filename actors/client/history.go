@@ -1,8 +1,8 @@
 package client
 
 import (
+	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -40,11 +40,15 @@ func (c *Client) history(ctx context.Context, how persistence, path string) (rec
 		if next, err = strconv.ParseUint(answer.Header.Get(api.NextHeader), 10, 64); err != nil {
 			return err
 		}
-		for lines := json.NewDecoder(answer.Body); ; {
-			var record scheduler.Record
-			if err := lines.Decode(&record); errors.Is(err, io.EOF) {
+		for lines := bufio.NewReaderSize(answer.Body, 64<<10); ; {
+			line, err := lines.ReadBytes('\n')
+			if errors.Is(err, io.EOF) && len(line) == 0 {
 				return nil
 			} else if err != nil {
+				return err
+			}
+			var record scheduler.Record
+			if err := record.UnmarshalJSON(line); err != nil { // a Decoder would scan it twice more
 				return err
 			}
 			records = append(records, record)
