@@ -31,7 +31,7 @@ waits for. A task that has ended keeps its outcome.`,
 		}
 		var tasks []api.Task
 		for _, id := range ids {
-			task, err := c.Cancel(ctx, id)
+			task, err := c.Cancel(ctx, id, briefUnless(out.json)...)
 			if err != nil {
 				return err
 			}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-sched/drover/actors/api"
 	"github.com/drover-sched/drover/actors/client"
+	"github.com/drover-sched/drover/scheduler"
 )
 
 // completionTimeout keeps a server that is down from hanging the user's shell.
@@ -42,10 +42,12 @@ func (conn *connection) completeFirst(list choices) cobra.CompletionFunc {
 }
 
 func taskChoices(ctx context.Context, c *client.Client) (all []cobra.Completion, err error) {
-	tasks, err := c.Tasks(ctx)
-	for _, t := range foldArrays(tasks) {
-		for _, t := range append([]api.Task{t}, t.Tasks...) {
-			all = append(all, cobra.CompletionWithDesc(fmt.Sprint(t.ID), t.State+" "+taskTitle(t)))
+	tasks, err := c.Tasks(ctx, client.Brief)
+	for _, t := range tasks {
+		all = append(all, cobra.CompletionWithDesc(fmt.Sprint(t.ID), t.State+" "+taskTitle(t)))
+		ofArray := fmt.Sprint("of array ", t.ID)
+		for i := range t.Size() {
+			all = append(all, cobra.CompletionWithDesc(fmt.Sprint(t.ID+1+scheduler.TaskID(i)), ofArray))
 		}
 	}
 	return all, err

@@ -37,17 +37,11 @@ whole array; --json and --state list its tasks one by one.`,
 			return err
 		}
 		if ids == nil {
-			tasks, err := c.Tasks(ctx)
+			tasks, err := c.Tasks(ctx, append(briefUnless(out.json || *states != nil), client.InStates(*states...))...)
 			if err != nil {
 				return err
 			}
-			tasks = wanted(tasks)
-			return out.print(tasks, func(w io.Writer) {
-				if *states == nil {
-					tasks = foldArrays(tasks)
-				}
-				writeTaskTable(w, tasks)
-			})
+			return out.print(tasks, func(w io.Writer) { writeTaskTable(w, tasks) })
 		}
 		task, err := c.Status(ctx, ids[0])
 		if err != nil {
@@ -78,17 +72,10 @@ func stateFilter(states []string) (func([]api.Task) []api.Task, error) {
 	}, nil
 }
 
-// foldArrays replaces the tasks of each array, which follow one another, by the array.
-func foldArrays(tasks []api.Task) (folded []api.Task) {
-	for len(tasks) > 0 {
-		next, count := tasks[0], 1
-		if next.Array != 0 {
-			for count < len(tasks) && tasks[count].Array == next.Array {
-				count++
-			}
-			next = api.Summarize(tasks[:count])
-		}
-		folded, tasks = append(folded, next), tasks[count:]
+// briefUnless spares a command the tasks of an array, which cost more than all else it does.
+func briefUnless(needsAll bool) []client.Option {
+	if needsAll {
+		return nil
 	}
-	return folded
+	return []client.Option{client.Brief}
 }

@@ -177,6 +177,7 @@ func TestTaskCommandsGiveTheRightStatus(t *testing.T) {
 		{0, "status --state failed --json", "[]"},
 		{0, "status --state forwarded,rejected --json", "[]"},
 		{0, "nodes --json", `"state": "ready"`},
+		{0, "metrics --json", "\"name\": \"drover_tasks\",\n    \"labels\": {\n      \"state\": \"starting\"\n    },\n    \"value\": 1\n"},
 		{0, "spending", "0 moves"},
 		{0, "__complete logs 1", "1\tstarting true"},
 		{0, "__complete move 1 --to a", "a\tready"},
@@ -194,4 +195,16 @@ func TestNamesCannotCommandTheTerminal(t *testing.T) {
 	for _, args := range [][]string{{"status"}, {"status", "1"}, {"cancel", "1"}} {
 		term.want(0, `"a\x1b[2J\tb\nc\u202e"`, args...)
 	}
+}
+
+func TestCommandsCountAllOfAnArray(t *testing.T) {
+	term := newTerminal(t)
+	term.want(0, "1\n", "submit", "--array", "1-5", "--cores", "9", "--queue-anyway", "--", "true")
+	term.want(0, "cancelled", "cancel", "3")
+	term.want(0, "(1 cancelled, 4 pending)", "status")
+	term.want(0, "true[5]", "status", "--state", "pending")
+	term.want(0, "6\tof array 1", "__complete", "logs", "")
+	term.want(0, "(5 cancelled)", "cancel", "1")
+	term.want(1, "5 of 5 tasks did not succeed, such as task 2", "wait", "1")
+	term.want(1, `"id": 6`, "wait", "1", "--json")
 }

@@ -37,7 +37,7 @@ status is 0 only if every task succeeded.
 		}
 		var tasks []api.Task
 		for _, id := range ids {
-			task, err := c.Wait(ctx, id)
+			task, err := c.Wait(ctx, id, briefUnless(out.json || *dir != "")...)
 			if err != nil {
 				return err
 			}
@@ -62,7 +62,7 @@ status is 0 only if every task succeeded.
 // checkKnown reports a mistyped id before anything is done or waited for.
 func checkKnown(ctx context.Context, c *client.Client, ids []scheduler.TaskID) error {
 	for _, id := range ids {
-		if _, err := c.Status(ctx, id); err != nil {
+		if _, err := c.Status(ctx, id, client.Brief); err != nil {
 			return err
 		}
 	}
@@ -72,10 +72,13 @@ func checkKnown(ctx context.Context, c *client.Client, ids []scheduler.TaskID) e
 // verdictOn is nil if every task succeeded, and otherwise explains the first that did not.
 func verdictOn(tasks []api.Task) error {
 	var bad []api.Task
-	total := 0
+	total, failed := 0, 0
 	for _, task := range tasks {
 		bad = append(bad, unsuccessful(task)...)
-		total += len(task.Members())
+		size := max(task.Size(), 1)
+		if total += size; !task.Succeeded() {
+			failed += size - task.Counts[string(scheduler.Succeeded)]
+		}
 	}
 	if bad == nil {
 		return nil
@@ -86,5 +89,5 @@ func verdictOn(tasks []api.Task) error {
 	if total == 1 {
 		return errors.New(reason)
 	}
-	return fmt.Errorf("%d of %d tasks did not succeed, such as %s", len(bad), total, reason)
+	return fmt.Errorf("%d of %d tasks did not succeed, such as %s", failed, total, reason)
 }

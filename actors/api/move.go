@@ -37,16 +37,27 @@ type Move struct {
 	Figures *scheduler.MoveFigures `json:"figures,omitempty"`
 }
 
+// recordsOf returns a task's records. It reads the history back only as far as the submission.
+func (s *service) recordsOf(id scheduler.TaskID) (own []scheduler.Record) {
+	records, _ := s.Cluster.History(0)
+	for _, record := range slices.Backward(records) {
+		if submitted, ok := record.Change.(*scheduler.Submitted); ok && submitted.Task <= id {
+			break
+		}
+		if record.Task() == id {
+			own = append(own, record)
+		}
+	}
+	slices.Reverse(own)
+	return own
+}
+
 // movesOf gathers a task's moves from the history.
 func (s *service) movesOf(id scheduler.TaskID) []Move {
 	moves := []Move{}
 	left := map[scheduler.Epoch]int{} // by the epoch of its source, the move that took the task away
 	var owner scheduler.Epoch
-	records, _ := s.Cluster.History(0)
-	for _, record := range records {
-		if record.Task() != id {
-			continue
-		}
+	for _, record := range s.recordsOf(id) {
 		last := len(moves) - 1 // a task has one open grant at a time
 		switch c := record.Change.(type) {
 		case *scheduler.Assigned:

@@ -15,7 +15,9 @@ import (
 type Task struct {
 	ID   scheduler.TaskID `json:"id"`
 	Name string           `json:"name"`
-	// State is what scheduler.Task.Status says. For an array see [Summarize].
+	// State is what scheduler.Task.Status says. An array is pending until a task starts
+	// and running until all have ended. Then it is failed if any failed or timed out, or
+	// else cancelled if any was.
 	State string `json:"state"`
 	// Node is where it runs or ended.
 	Node  scheduler.NodeID `json:"node"`
@@ -42,7 +44,8 @@ type Task struct {
 	Array  scheduler.TaskID  `json:"array,omitempty"`
 	Member *scheduler.Member `json:"member,omitempty"`
 
-	// Counts, by state, Tasks and MaxFailures are set for an array.
+	// Counts, by state, Tasks and MaxFailures are set for an array. In a brief status,
+	// Tasks has only the first in each state.
 	Counts      map[string]int `json:"counts,omitempty"`
 	Tasks       []Task         `json:"tasks,omitempty"`
 	MaxFailures int            `json:"max_failures,omitempty"`
@@ -50,6 +53,14 @@ type Task struct {
 
 // Succeeded reports whether the task, or every task of the array, succeeded.
 func (t *Task) Succeeded() bool { return t.State == string(scheduler.Succeeded) }
+
+// Size returns how many tasks an array has, and 0 for a task.
+func (t *Task) Size() (tasks int) {
+	for _, count := range t.Counts {
+		tasks += count
+	}
+	return tasks
+}
 
 // Members returns an array's tasks, or the task itself.
 func (t *Task) Members() []Task {
@@ -86,36 +97,34 @@ func describe(t *scheduler.Task, now scheduler.Time) Task {
 	return task
 }
 
-// Summarize returns the status of the array that has these tasks, and takes them
-// over. An array is pending until a task starts and running until all have ended.
-// Then it is failed if any failed or timed out, or else cancelled if any was.
-func Summarize(tasks []Task) Task {
-	first := tasks[0]
-	array := Task{ID: first.Array, Name: first.Name, Spec: first.Spec, SubmittedAt: first.SubmittedAt, Counts: map[string]int{}, Tasks: tasks}
-	ended := 0
-	for i := range tasks {
-		t := &tasks[i]
+func describeArray(a *scheduler.Array, now scheduler.Time, brief bool) Task {
+	first := a.Tasks[0]
+	array := Task{ID: a.ID, Name: first.Spec.Name, Spec: first.Spec, SubmittedAt: first.SubmittedAt, Counts: map[string]int{}, MaxFailures: a.MaxFailures}
+	if !brief {
+		array.Tasks = make([]Task, 0, len(a.Tasks))
+	}
+	for _, member := range a.Tasks {
+		t := describe(member, now)
 		t.Spec = nil
-		array.Counts[t.State]++
+		if array.Counts[t.State]++; !brief || array.Counts[t.State] == 1 {
+			array.Tasks = append(array.Tasks, t)
+		}
 		array.Moves += t.Moves
 		array.Parks += t.Parks
 		array.Failures += t.Failures
 		array.Waited = max(array.Waited, t.Waited)
 		array.Worked += t.Worked
-		if t.EndedAt != 0 {
-			ended++
-			array.EndedAt = max(array.EndedAt, t.EndedAt)
-		}
+		array.EndedAt = max(array.EndedAt, t.EndedAt)
 	}
 	succeeded, cancelled := array.Counts[string(scheduler.Succeeded)], array.Counts[string(scheduler.Cancelled)]
 	switch {
-	case array.Counts["pending"] == len(tasks):
+	case array.Counts["pending"] == len(a.Tasks):
 		array.State = "pending"
-	case ended < len(tasks):
+	case a.Ended < len(a.Tasks):
 		array.State, array.EndedAt = "running", 0
-	case succeeded == ended:
+	case succeeded == a.Ended:
 		array.State = string(scheduler.Succeeded)
-	case succeeded+cancelled == ended:
+	case succeeded+cancelled == a.Ended:
 		array.State = string(scheduler.Cancelled)
 	default:
 		array.State = string(scheduler.Failed)
@@ -123,19 +132,9 @@ func Summarize(tasks []Task) Task {
 	return array
 }
 
-func describeAll(tasks []*scheduler.Task) []Task {
-	described, now := make([]Task, len(tasks)), now()
-	for i, t := range tasks {
-		described[i] = describe(t, now)
-	}
-	return described
-}
-
-func statusOf(state *scheduler.State, id scheduler.TaskID) (Task, error) {
+func statusOf(state *scheduler.State, id scheduler.TaskID, brief bool) (Task, error) {
 	if array := state.Array(id); array != nil {
-		status := Summarize(describeAll(array.Tasks))
-		status.MaxFailures = array.MaxFailures
-		return status, nil
+		return describeArray(array, now(), brief), nil
 	}
 	if t := state.Task(id); t != nil {
 		return describe(t, now()), nil
@@ -143,18 +142,38 @@ func statusOf(state *scheduler.State, id scheduler.TaskID) (Task, error) {
 	return Task{}, noSuchTask(id)
 }
 
-func (s *service) tasks(w http.ResponseWriter, _ *http.Request) error {
-	var tasks []Task
-	s.Cluster.View(func(state *scheduler.State) { tasks = describeAll(state.Tasks()) })
+// tasks lists every task, or with ?state those in some states. ?brief lists an
+// array in place of its tasks.
+func (s *service) tasks(w http.ResponseWriter, r *http.Request) error {
+	states, brief := r.URL.Query()["state"], isBrief(r)
+	wanted := func(state string) bool { return states == nil || slices.Contains(states, state) }
+	tasks := []Task{}
+	s.Cluster.View(func(state *scheduler.State) {
+		now := now()
+		for _, t := range state.Tasks() {
+			switch {
+			case !brief || t.Array == nil:
+				if wanted(t.Status()) {
+					tasks = append(tasks, describe(t, now))
+				}
+			case t == t.Array.Tasks[0]:
+				if array := describeArray(t.Array, now, brief); wanted(array.State) {
+					tasks = append(tasks, array)
+				}
+			}
+		}
+	})
 	return reply(w, tasks, nil)
 }
+
+func isBrief(r *http.Request) bool { return r.URL.Query().Has("brief") }
 
 func (s *service) status(w http.ResponseWriter, r *http.Request) error {
 	id, err := taskID(r)
 	if err != nil {
 		return err
 	}
-	status, err := view(s.Cluster, func(state *scheduler.State) (Task, error) { return statusOf(state, id) })
+	status, err := view(s.Cluster, func(state *scheduler.State) (Task, error) { return statusOf(state, id, isBrief(r)) })
 	s.completeStatus(r.Context(), &status)
 	return reply(w, status, err)
 }

@@ -51,6 +51,13 @@ func TestArrayStandsForItsTasks(t *testing.T) {
 	if err != nil || array.State != "failed" || array.Counts["cancelled"] != 2 || array.Tasks[1].Member.Index != 20 {
 		t.Fatalf("wait = %+v, %v", array, err)
 	}
+	list, err := l.user.Tasks(t.Context(), client.Brief)
+	if array.Tasks = array.Tasks[:3]; err != nil || !reflect.DeepEqual(list, []api.Task{array}) {
+		t.Errorf("in brief = %+v, %v; want all but the second cancelled task of %+v", list, err, array)
+	}
+	if list, err = l.user.Tasks(t.Context(), client.InStates("failed", "succeeded")); err != nil || len(list) != 2 || list[1].ID != id+2 {
+		t.Errorf("those that ran = %+v, %v", list, err)
+	}
 	why, err := l.user.Why(t.Context(), id)
 	if err != nil || len(why.Tasks) != 3 || !strings.Contains(why.Tasks[1].Why, "status 1") {
 		t.Errorf("why = %+v, %v", why, err)

@@ -28,7 +28,7 @@ func explain(state *scheduler.State, t *scheduler.Task) Explanation {
 }
 
 func explainArray(state *scheduler.State, array *scheduler.Array) Explanation {
-	status := Summarize(describeAll(array.Tasks))
+	status := describeArray(array, now(), true)
 	why := Explanation{ID: array.ID, State: status.State, Why: status.Tally(), Gang: array.Tasks[0].Gang != nil, Moves: []Move{}}
 	seen := map[string]bool{}
 	for _, t := range array.Tasks {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"github.com/drover-sched/drover/actors/api"
 	"github.com/drover-sched/drover/scheduler"
@@ -18,14 +20,32 @@ func (c *Client) Submit(ctx context.Context, submission api.Submission) (schedul
 	return receipt.ID, err
 }
 
+// An Option narrows an answer about tasks.
+type Option func(query url.Values)
+
+// Brief leaves an array only the first task in each state. In a list, the array
+// stands for its tasks.
+func Brief(query url.Values) { query.Set("brief", "") }
+
+// InStates leaves a list only what is in these states, if any are named.
+func InStates(states ...string) Option { return func(query url.Values) { query["state"] = states } }
+
+func queryOf(options []Option) string {
+	query := url.Values{}
+	for _, option := range options {
+		option(query)
+	}
+	return strings.TrimSuffix("?"+query.Encode(), "?")
+}
+
 // Status returns a task, or an array with its tasks.
-func (c *Client) Status(ctx context.Context, id scheduler.TaskID) (api.Task, error) {
-	return call[api.Task](ctx, c, repeatable, http.MethodGet, taskPath(id, ""), nil)
+func (c *Client) Status(ctx context.Context, id scheduler.TaskID, options ...Option) (api.Task, error) {
+	return call[api.Task](ctx, c, repeatable, http.MethodGet, taskPath(id, queryOf(options)), nil)
 }
 
 // Tasks returns every task by id, those of arrays one by one.
-func (c *Client) Tasks(ctx context.Context) ([]api.Task, error) {
-	return call[[]api.Task](ctx, c, repeatable, http.MethodGet, "/tasks", nil)
+func (c *Client) Tasks(ctx context.Context, options ...Option) ([]api.Task, error) {
+	return call[[]api.Task](ctx, c, repeatable, http.MethodGet, "/tasks"+queryOf(options), nil)
 }
 
 // Why explains a task or an array.
@@ -34,13 +54,13 @@ func (c *Client) Why(ctx context.Context, id scheduler.TaskID) (api.Explanation,
 }
 
 // Wait returns a task or an array once it has ended.
-func (c *Client) Wait(ctx context.Context, id scheduler.TaskID) (api.Task, error) {
-	return call[api.Task](ctx, c, enduring, http.MethodGet, taskPath(id, "/wait"), nil)
+func (c *Client) Wait(ctx context.Context, id scheduler.TaskID, options ...Option) (api.Task, error) {
+	return call[api.Task](ctx, c, enduring, http.MethodGet, taskPath(id, "/wait"+queryOf(options)), nil)
 }
 
 // Cancel tells a task, or every task of an array, to stop, and does not wait for that.
-func (c *Client) Cancel(ctx context.Context, id scheduler.TaskID) (api.Task, error) {
-	return call[api.Task](ctx, c, repeatable, http.MethodPost, taskPath(id, "/cancel"), nil)
+func (c *Client) Cancel(ctx context.Context, id scheduler.TaskID, options ...Option) (api.Task, error) {
+	return call[api.Task](ctx, c, repeatable, http.MethodPost, taskPath(id, "/cancel"+queryOf(options)), nil)
 }
 
 // Move returns when the move has ended. One that was granted and failed is no

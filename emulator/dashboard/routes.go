@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/actors/api"
+	"github.com/drover-sched/drover/actors/client"
 	"github.com/drover-sched/drover/emulator/report"
 	"github.com/drover-sched/drover/scheduler"
 )
@@ -26,7 +27,7 @@ func (d *Dashboard) routes() http.Handler {
 	mux.HandleFunc("GET /state", d.state)
 	mux.HandleFunc("GET /tasks/{id}/log", d.log)
 	mux.Handle("POST /tasks/{id}/cancel", d.action(func(r *http.Request) (any, error) {
-		_, err := d.source.Client.Cancel(r.Context(), taskID(r.PathValue("id")))
+		_, err := d.source.Client.Cancel(r.Context(), taskID(r.PathValue("id")), client.Brief)
 		return struct{}{}, err
 	}))
 	mux.Handle("POST /tasks/{id}/move", d.action(func(r *http.Request) (any, error) {
