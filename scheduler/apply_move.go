@@ -72,7 +72,7 @@ func (t *Task) setBack(at Time, why string) {
 func backoff(failures int) time.Duration { return time.Second << min(failures-1, 10) }
 
 func (c *Released) apply(s *State, at Time) {
-	run := s.nodes[c.Node].Run(c.RunID)
+	run := s.lookUp(c.Node).Run(c.RunID)
 	assert(run != nil && run.Stage == Leaving, "the run is not leaving")
 	s.vacate(run, at)
 	if t := run.Task; c.Figures != nil {

@@ -119,6 +119,7 @@ func (c *VMReleased) apply(s *State, at Time) {
 	n.Pool.Leased--
 	n.Pool.remove(n)
 	delete(s.nodes, c.Node)
+	s.latest = nil
 }
 
 func (c *LeaderElected) apply(s *State, _ Time) { s.Term = c.Term }

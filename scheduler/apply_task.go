@@ -11,6 +11,9 @@ func (c *Submitted) apply(s *State, at Time) {
 	if len(c.Spec.Route) > 0 {
 		s.arrivals[c.Spec.sender()] = c.Task
 	}
+	for _, id := range c.Spec.After {
+		s.awaited[id]++
+	}
 	if c.Array == nil {
 		s.addTask(&Task{ID: c.Task, Spec: c.Spec}, at)
 		return
@@ -29,7 +32,7 @@ func (c *Submitted) apply(s *State, at Time) {
 }
 
 func (s *State) addTask(t *Task, at Time) {
-	t.SubmittedAt, t.QueuedAt = at, at
+	t.SubmittedAt, t.QueuedAt, t.Log = at, at, t.onePart[:0]
 	s.tasks.Set(t.ID, t)
 	s.lastID = max(s.lastID, t.ID)
 	for _, id := range t.Spec.After {
@@ -67,7 +70,7 @@ func (t *Task) endWait(at Time) {
 func (s *State) newRun(t *Task, id RunID, place Placement, at Time) *Run {
 	assert(id.Epoch > t.LastEpoch, "the epoch was used before")
 	t.LastEpoch = id.Epoch
-	run := &Run{ID: id, Task: t, Place: place, Node: s.nodes[place.Lead()], AssignedAt: at}
+	run := &Run{ID: id, Task: t, Place: place, Node: s.lookUp(place.Lead()), AssignedAt: at}
 	run.Devices = run.Node.freeDevices(t.Spec.Needs.GPUs)
 	if limit := t.Spec.TimeLimit; limit > 0 {
 		run.timeLeft = max(limit-t.Work(at), time.Nanosecond)
@@ -77,6 +80,7 @@ func (s *State) newRun(t *Task, id RunID, place Placement, at Time) *Run {
 }
 
 func (s *State) occupy(run *Run) {
+	run.Task.holdings++
 	for _, share := range run.Place {
 		n := s.nodeOf(run, share)
 		assert(n.Free.Covers(share.Resources), "the node has no room")
@@ -88,6 +92,7 @@ func (s *State) occupy(run *Run) {
 }
 
 func (s *State) vacate(run *Run, at Time) {
+	run.Task.holdings--
 	for _, share := range run.Place {
 		s.free(run, share, at)
 	}
@@ -111,7 +116,10 @@ func (s *State) free(run *Run, share Share, at Time) {
 }
 
 func without[T comparable](list []T, item T) []T {
-	return slices.DeleteFunc(list, func(other T) bool { return other == item })
+	if i := slices.Index(list, item); i >= 0 {
+		return slices.Delete(list, i, i+1)
+	}
+	return list
 }
 
 // owner returns the run that owns a task, which must be the one named.
@@ -254,12 +262,22 @@ func satisfy(dependents []*Task, at Time) {
 }
 
 func (c *Forgotten) apply(s *State, _ Time) {
-	for _, t := range s.Named(c.Task) {
-		s.tasks.Delete(t.ID)
-		if len(t.Spec.Route) > 0 {
-			delete(s.arrivals, t.Spec.sender())
+	s.lastID = max(s.lastID, c.Last)
+	named := s.Named(c.Task)
+	if named == nil {
+		return // its records have been pruned
+	}
+	spec := named[0].Spec
+	if len(spec.Route) > 0 {
+		delete(s.arrivals, spec.sender())
+	}
+	for _, id := range spec.After {
+		if s.awaited[id]--; s.awaited[id] == 0 {
+			delete(s.awaited, id)
 		}
 	}
+	for _, t := range named {
+		s.tasks.Delete(t.ID)
+	}
 	delete(s.arrays, c.Task)
-	s.lastID = max(s.lastID, c.Last)
 }

@@ -1,25 +1,24 @@
 package scheduler
 
-import (
-	"github.com/google/btree"
-)
-
 // Core turns events into changes. It owns a working State, which runs ahead of
 // the journal, and what a new leader can do without: indexes and lease timers.
 type Core struct {
 	state  *State
 	policy Policy
+	round  *Round
 	now    Time
 	out    []Record
 	wake   Time
 
-	queue       *btree.BTreeG[waiter]
+	queue       line
 	queuedCores int
 	// misfits holds the waiting tasks that no node or pool could run even if it
 	// were empty. They block nobody, and are queued again when a node comes.
 	misfits []*Task
 	// shape counts the changes that can make a task fit or cease to fit.
 	shape uint64
+	// ended holds each task, and the first of each array, that has ended and is not forgotten.
+	ended []*Task
 
 	leases     map[*Node]Time // when each node's tasks may restart elsewhere
 	nextExpiry Time
@@ -34,12 +33,16 @@ type Core struct {
 func NewCore(state *State, policy Policy) *Core {
 	c := &Core{
 		state: state, policy: policy, shape: 1,
-		queue:  btree.NewG(32, waiter.before),
+		queue:  newLine(),
 		leases: map[*Node]Time{},
 		health: newHealth(),
 	}
+	c.round = &Round{c}
 	for _, t := range state.Tasks() {
 		c.requeue(t)
+		if t.End != nil && (t.Array == nil || t == t.Array.Tasks[0]) {
+			c.noteEnded(t)
+		}
 	}
 	for _, n := range state.Nodes() {
 		if n.Closed != nil && n.Closed.Drain {
@@ -61,14 +64,13 @@ func (c *Core) Step(now Time, events ...Event) []Record {
 	}
 	c.expireLeases()
 
-	round := &Round{c}
-	c.drainNodes(round)
-	c.policy.Order.Dispatch(round)
+	c.drainNodes()
+	c.policy.Order.Dispatch(c.round)
 	if c.policy.Rebalance != nil {
-		c.policy.Rebalance.Rebalance(round)
+		c.policy.Rebalance.Rebalance(c.round)
 	}
 	if c.policy.Forward != nil {
-		c.policy.Forward.Forward(round)
+		c.policy.Forward.Forward(c.round)
 		c.advertised = false
 	}
 	for _, pool := range c.state.pools {

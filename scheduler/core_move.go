@@ -14,7 +14,7 @@ func (c *Core) grant(t *Task, place Placement, why string) bool {
 	if !c.state.accepts(t, place) {
 		return false
 	}
-	from, to := t.Run.Node, c.state.nodes[place.Lead()]
+	from, to := t.Run.Node, c.state.lookUp(place.Lead())
 	if to == from || to.State != Ready || from.State != Ready {
 		return false
 	}
@@ -90,7 +90,7 @@ func (c *Core) close(n *Node, closed *NodeClosed) {
 }
 
 // drainNodes takes from each draining node the tasks that can leave it.
-func (c *Core) drainNodes(r *Round) {
+func (c *Core) drainNodes() {
 	c.draining = slices.DeleteFunc(c.draining, func(n *Node) bool {
 		return n.Closed == nil || !n.Closed.Drain || len(n.Runs) == 0
 	})
@@ -99,7 +99,7 @@ func (c *Core) drainNodes(r *Round) {
 			if t := run.Task; run.Stage == Spare {
 				c.freeSpare(run)
 			} else if t.Run == run && t.canLeave(c.now) {
-				c.evacuate(r, t, fmt.Sprintf("%s is being drained (%s)", n.ID, n.Closed.Why))
+				c.evacuate(t, fmt.Sprintf("%s is being drained (%s)", n.ID, n.Closed.Why))
 			}
 		}
 	}
@@ -107,9 +107,9 @@ func (c *Core) drainNodes(r *Round) {
 
 // evacuate moves a task to any node with room. Otherwise it parks the task, and
 // the queue then finds or rents room like for any other.
-func (c *Core) evacuate(r *Round, t *Task, why string) {
+func (c *Core) evacuate(t *Task, why string) {
 	for _, pool := range c.state.pools {
-		if c.grant(t, r.Fit(t, pool), why) {
+		if c.grant(t, c.round.Fit(t, pool), why) {
 			return
 		}
 	}

@@ -85,7 +85,7 @@ func (c *Core) tend(pool *Pool) {
 	c.keepCap(pool)
 	linger := vms.Linger
 	if c.policy.Scale != nil {
-		linger = c.policy.Scale.Scale(&Round{c}, pool)
+		linger = c.policy.Scale.Scale(c.round, pool)
 	}
 	if linger >= 0 || pool.unusable > 0 {
 		c.dismissIdle(pool, linger)

@@ -11,7 +11,7 @@ import (
 var ErrStale = errors.New("a later agent has taken its place")
 
 func (e *Heard) handle(c *Core) {
-	n := c.state.nodes[e.Node]
+	n := c.state.lookUp(e.Node)
 	if e.Err = c.admit(n, e.Report); e.Err != nil {
 		return
 	}
@@ -143,7 +143,7 @@ func (c *Core) hear(run *Run, r *RunReport) {
 	case run.Stage == Leaving && r.State == RunReleased:
 		c.emit(&Released{run.ID, run.Node.ID, r.Figures})
 		if run.swapped {
-			(&Round{c}).HoldSpare(t.Gang, run.Node)
+			c.round.HoldSpare(t.Gang, run.Node)
 		}
 		return
 	case run.Stage == Leaving || !slices.Contains([]RunState{RunRestoring, RunRunning, RunExited, RunParked}, r.State):

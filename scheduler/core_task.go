@@ -124,6 +124,7 @@ func (c *Core) exited(run *Run, exit *Exit) {
 func (c *Core) finish(t *Task, end *Finished) {
 	heir := t.heir()
 	c.emit(end)
+	c.noteEnded(t)
 	c.requeue(t)
 	c.requeue(heir)
 	c.resolve(t, t.dependents)
@@ -182,36 +183,4 @@ func (t *Task) heir() *Task {
 		return nil
 	}
 	return t.Run.heir
-}
-
-func (e *Forget) handle(c *Core) {
-	leaving := map[*Task]bool{} // have ended, and still hold room
-	for _, n := range c.state.nodes {
-		for _, run := range n.Runs {
-			if run.Task.End != nil {
-				leaving[run.Task] = true
-			}
-		}
-	}
-	// A task stays while one that depends on it does, so that history replays.
-	needed := map[TaskID]bool{}
-	tasks := c.state.Tasks()
-	for i := len(tasks) - 1; i >= 0; {
-		id, group := tasks[i].ID, tasks[i:i+1]
-		if array := tasks[i].Array; array != nil {
-			id, group = array.ID, array.Tasks
-		}
-		i -= len(group)
-		keep := needed[id]
-		for _, t := range group {
-			keep = keep || t.End == nil || t.EndedAt >= e.Before || leaving[t] || needed[t.ID]
-		}
-		if !keep {
-			c.emit(&Forgotten{Task: id, Last: group[len(group)-1].ID})
-			continue
-		}
-		for _, after := range group[0].Spec.After {
-			needed[after] = true
-		}
-	}
 }

@@ -87,4 +87,7 @@ type ExtendLeases struct {
 // Forget drops the tasks and arrays that ended before a time.
 type Forget struct {
 	Before Time
+
+	// Kept is the answer: how many tasks that have ended it had to look at and keep.
+	Kept int
 }

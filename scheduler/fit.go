@@ -39,7 +39,7 @@ func (g *gathering) take(t *Task, n *Node) (more bool) {
 	}
 	needs := t.Needs()
 	if n.Free.Covers(needs) && t.Spec.Gang == nil {
-		*g = gathering{place: Placement{{n.ID, needs}}}
+		g.place, g.rest = Placement{{n.ID, needs}}, Resources{}
 		return false
 	}
 	if part := t.Spec.part(g.rest, n.Free); part.Cores > 0 {

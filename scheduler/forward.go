@@ -128,7 +128,7 @@ type Advertise struct {
 }
 
 func (e *Advertise) handle(c *Core) {
-	e.Rooms = []Room{{Cores: (&Round{c}).HomeCores()}}
+	e.Rooms = []Room{{Cores: c.round.HomeCores()}}
 	for _, n := range c.neighbours {
 		for _, room := range n.Rooms {
 			if route := append([]ClusterID{n.Cluster}, room.Route...); len(route) < MaxHops && !slices.Contains(route, e.To) {

@@ -49,9 +49,10 @@ type Node struct {
 	// Runs holds a share of it each, oldest first.
 	Runs []*Run
 
-	slot     int    // its number in the pool
-	visited  uint64 // the State.visit that last met it
-	replaced []Boot // the last life on each disk that it has had before
+	oneRun   [1]*Run // backs Runs, so that a node with one core needs no memory beside this
+	slot     int     // its number in the pool
+	visited  uint64  // the State.visit that last met it
+	replaced []Boot  // the last life on each disk that it has had before
 	doubted  doubt
 	kept     []*Task // tasks that have or may soon have a checkpoint here
 

@@ -157,6 +157,9 @@ func (p *Pool) add(n *Node) {
 		slot = uint(len(p.slots))
 		p.slots = append(p.slots, nil)
 	}
+	if n.Runs == nil {
+		n.Runs = n.oneRun[:0]
+	}
 	n.Pool, n.slot, p.slots[slot] = p, int(slot), n
 	p.filled.Set(slot)
 	p.index(n)

@@ -1,22 +1,9 @@
 package scheduler
 
-// waiter is a task's entry in the queue.
-type waiter struct {
-	priority int
-	rank     int64
-	id       TaskID
-	task     *Task
-}
-
-func (a waiter) before(b waiter) bool {
-	if a.priority != b.priority {
-		return a.priority > b.priority
-	}
-	if a.rank != b.rank {
-		return a.rank < b.rank
-	}
-	return a.id < b.id
-}
+import (
+	"iter"
+	"math"
+)
 
 // queueing is the core's note of where a task stands. It is no part of the
 // replicated state: a new leader works it out again.
@@ -40,36 +27,35 @@ func (c *Core) requeue(t *Task) {
 		c.dequeue(t)
 	default:
 		t.queueing.queued, t.queueing.rank = true, c.policy.Order.Rank(t)
-		c.queue.ReplaceOrInsert(t.waiter())
+		c.queue.insert(t.waiter())
 		t.queueing.cores = t.Needs().Cores
 		c.queuedCores += t.queueing.cores
 	}
 }
 
 func (c *Core) dequeue(t *Task) {
-	c.queue.Delete(t.waiter())
+	c.queue.remove(t.waiter())
 	t.queueing.queued = false
 	c.queuedCores -= t.queueing.cores
 }
 
-// next returns the first task behind after, or the head if after is nil. It sets
-// the misfits that it meets aside.
-func (c *Core) next(after *waiter) *Task {
+// head returns the first task of the queue, or nil. It sets the misfits that it meets aside.
+func (c *Core) head() *Task {
 	for {
-		var t *Task
-		if after == nil {
-			head, _ := c.queue.Min()
-			t = head.task
-		} else {
-			c.queue.AscendGreaterOrEqual(*after, func(w waiter) bool {
-				if w.task != after.task {
-					t = w.task
-				}
-				return t == nil
-			})
-		}
-		if t == nil || c.keeps(t) {
+		if t := c.queue.head.task; t == nil || c.keeps(t) {
 			return t
+		}
+	}
+}
+
+// queued yields the tasks of the queue from the highest to the lowest of some
+// priorities. It sets the misfits that it meets aside.
+func (c *Core) queued(highest, lowest int) iter.Seq[*Task] {
+	return func(yield func(*Task) bool) {
+		for w := range c.queue.from(waiter{priority: highest, rank: math.MinInt64}) {
+			if w.priority < lowest || (c.keeps(w.task) && !yield(w.task)) {
+				return
+			}
 		}
 	}
 }

@@ -22,39 +22,23 @@ func (r *Round) State() *State { return r.c.state }
 func (r *Round) WakeAt(t Time) { r.c.wakeAt(t) }
 
 // Head returns the first task of the queue, or nil.
-func (r *Round) Head() *Task { return r.c.next(nil) }
+func (r *Round) Head() *Task { return r.c.head() }
 
 // Queue yields the tasks that lack only room, in order. They may be started on the way.
-func (r *Round) Queue() iter.Seq[*Task] {
-	return func(yield func(*Task) bool) {
-		for t := r.Head(); t != nil; {
-			at := t.waiter()
-			if !yield(t) {
-				return
-			}
-			t = r.c.next(&at)
-		}
-	}
-}
+func (r *Round) Queue() iter.Seq[*Task] { return r.c.queued(math.MaxInt, math.MinInt) }
 
 // Priorities yields the part of Queue that has each priority, highest first.
 func (r *Round) Priorities() iter.Seq[iter.Seq[*Task]] {
 	return func(yield func(iter.Seq[*Task]) bool) {
 		for first := r.Head(); first != nil; {
 			priority := first.Spec.Priority
-			class := func(yield func(*Task) bool) {
-				for t := first; t != nil && t.Spec.Priority == priority; {
-					at := t.waiter()
-					if !yield(t) {
-						return
-					}
-					t = r.c.next(&at)
-				}
-			}
-			if !yield(class) {
+			if !yield(r.c.queued(priority, priority)) || priority == math.MinInt {
 				return
 			}
-			first = r.c.next(&waiter{priority: priority, rank: math.MaxInt64, id: math.MaxUint64})
+			first = nil
+			for first = range r.c.queued(priority-1, math.MinInt) {
+				break
+			}
 		}
 	}
 }
@@ -203,7 +187,7 @@ func (s *State) accepts(t *Task, place Placement) bool {
 	var pool *Pool
 	var total Resources
 	for _, share := range place {
-		n := s.nodes[share.Node]
+		n := s.lookUp(share.Node)
 		if n == nil || (pool != nil && n.Pool != pool) || n.visited == s.visit || !n.Open() || !n.Suits(t) ||
 			!n.Free.Covers(share.Resources) || !share.Covers(Resources{Cores: 1}) ||
 			(t.Gang != nil && t.Spec.part(share.Resources, share.Resources) != share.Resources) {

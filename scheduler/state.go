@@ -16,6 +16,10 @@ type State struct {
 	nodes  map[NodeID]*Node
 	pools  []*Pool // own hosts first, then the cheapest
 
+	// awaited counts the submissions that name an id in After. A task stays while
+	// one of them does, so that history replays.
+	awaited map[TaskID]int
+
 	away     map[TaskID]*Task // owned by peer clusters
 	arrivals map[Hop]TaskID   // came from them
 
@@ -24,6 +28,8 @@ type State struct {
 	leasesTerm  uint64
 	// visit marks the nodes of one placement, to find one that is named twice.
 	visit uint64
+	// latest is the node that was last looked up for a change. Most are named several times in a row.
+	latest *Node
 	// OnOrders, if set, hears of each node whose orders a change may have altered.
 	OnOrders func(*Node)
 }
@@ -31,7 +37,7 @@ type State struct {
 // NewState returns a cluster in which nothing has happened.
 func NewState() *State {
 	return &State{
-		arrays: map[TaskID]*Array{}, nodes: map[NodeID]*Node{},
+		arrays: map[TaskID]*Array{}, nodes: map[NodeID]*Node{}, awaited: map[TaskID]int{},
 		away: map[TaskID]*Task{}, arrivals: map[Hop]TaskID{},
 	}
 }
@@ -78,6 +84,14 @@ func (s *State) Tasks() []*Task { return slices.Collect(s.tasks.Values()) }
 
 // Node returns the node with that name, or nil.
 func (s *State) Node(id NodeID) *Node { return s.nodes[id] }
+
+// lookUp is Node for those who may alter the state.
+func (s *State) lookUp(id NodeID) *Node {
+	if s.latest == nil || s.latest.ID != id {
+		s.latest = s.nodes[id]
+	}
+	return s.latest
+}
 
 // Nodes returns every node, by pool and number.
 func (s *State) Nodes() []*Node {

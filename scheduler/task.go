@@ -64,6 +64,7 @@ type Task struct {
 	stranded     *Run         // frozen on a lost node, and still the newest state
 	avoid        []nodeLife   // found themselves unfit for it
 	refusedBy    []ClusterID
+	holdings     int // runs that hold room, which may outlast the outcome
 	unmet        int // dependencies that have yet to succeed
 	dependents   []*Task
 	keepers      []*Node // have or may soon have one of its checkpoints
@@ -74,6 +75,7 @@ type Task struct {
 	setbacks     int  // moves and parks in a row that failed
 	settleUntil  Time // after a setback, it is not moved or parked sooner
 	pinnedUntil  Time
+	onePart      [1]LogPart // backs Log, since most tasks have one run
 }
 
 // LogPart is what one run wrote to a task's log.

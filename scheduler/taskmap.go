@@ -15,6 +15,8 @@ type TaskMap[T any] struct {
 	pages map[TaskID]*page[T]
 	// newest is the page that was last added. It stays while empty, since more ids are to come.
 	newest *page[T]
+	// recent spares most look-ups the map. It has pages by the end of their numbers.
+	recent [256]*page[T]
 }
 
 type page[T any] struct {
@@ -25,10 +27,11 @@ type page[T any] struct {
 
 // pageOf returns the page that an id belongs on, or nil.
 func (m *TaskMap[T]) pageOf(id TaskID) *page[T] {
-	if m.newest == nil || m.newest.number == id/idsPerPage {
-		return m.newest
+	number := id / idsPerPage
+	if p := m.recent[uint8(number)]; p != nil && p.number == number {
+		return p
 	}
-	return m.pages[id/idsPerPage]
+	return m.pages[number]
 }
 
 // Get returns a task's value, or nil.
@@ -55,11 +58,18 @@ func (m *TaskMap[T]) addPage(number TaskID) *page[T] {
 	if m.pages == nil {
 		m.pages = map[TaskID]*page[T]{}
 	} else if m.newest.count == 0 {
-		delete(m.pages, m.newest.number)
+		m.dropPage(m.newest)
 	}
 	m.newest = &page[T]{number: number}
-	m.pages[number] = m.newest
+	m.pages[number], m.recent[uint8(number)] = m.newest, m.newest
 	return m.newest
+}
+
+func (m *TaskMap[T]) dropPage(p *page[T]) {
+	delete(m.pages, p.number)
+	if m.recent[uint8(p.number)] == p {
+		m.recent[uint8(p.number)] = nil
+	}
 }
 
 // Delete removes a task's value, if it has one.
@@ -70,7 +80,7 @@ func (m *TaskMap[T]) Delete(id TaskID) {
 	}
 	p.values[id%idsPerPage] = nil
 	if p.count--; p.count == 0 && p != m.newest {
-		delete(m.pages, p.number)
+		m.dropPage(p)
 	}
 }
 
