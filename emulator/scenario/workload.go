@@ -148,7 +148,7 @@ func (w Workload) load(e *Experiment) error {
 		e.Rows += len(e.Tasks) - before
 	}
 	if len(w.Tasks) > 0 {
-		slices.SortStableFunc(e.Tasks, func(a, b Task) int { return cmp.Compare(a.Submit, b.Submit) })
+		trace.SortBySubmit(e.Tasks, func(t *Task) time.Duration { return t.Submit })
 	}
 	for w.First < len(e.Tasks) && e.Tasks[w.First].Member.Follows() {
 		w.First++ // a gang is kept whole

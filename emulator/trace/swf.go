@@ -3,8 +3,10 @@ package trace
 import (
 	"fmt"
 	"math"
+	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -21,29 +23,82 @@ const (
 	swfFields          = 18
 )
 
+// swfPart is the least text that is worth a core of its own.
+const swfPart = 128 << 10
+
+// readSWF reads parts of the text on all cores, each into its own stretch of one slice.
 func (t *Trace) readSWF(text string) error {
 	t.Format = "swf"
+	parts := splitLines(text, max(len(text)/runtime.GOMAXPROCS(0), swfPart))
+	traces, bad := make([]*Trace, len(parts)), make([]*badLine, len(parts))
 	// A job takes a line, and at least two bytes for each field.
-	t.Tasks = make([]Task, 0, min(strings.Count(text, "\n"), len(text)/(2*swfFields))+1)
-	number := 0
+	most := func(text string) int { return min(strings.Count(text, "\n"), len(text)/(2*swfFields)) + 1 }
+	t.Tasks = make([]Task, 0, most(text)+len(parts))
+	var readers sync.WaitGroup
+	room, before := t.Tasks, 0
+	for i, part := range parts {
+		size, linesBefore := most(part), before
+		traces[i] = newTrace()
+		traces[i].Tasks, room, before = room[:0:size], room[size:size], before+strings.Count(part, "\n")
+		readers.Go(func() { bad[i] = traces[i].readSWFLines(part, linesBefore) })
+	}
+	readers.Wait()
+	for i, part := range traces {
+		if bad[i] != nil {
+			return bad[i].explain(t.Rows+part.Rows == 0)
+		}
+		t.Rows, t.Tasks = t.Rows+part.Rows, append(t.Tasks, part.Tasks...)
+		for reason, count := range part.Dropped {
+			t.Dropped[reason] += count
+		}
+	}
+	return nil
+}
+
+// splitLines cuts a text at the first line end after each size bytes.
+func splitLines(text string, size int) (parts []string) {
+	for len(text) > size {
+		rest := strings.IndexByte(text[size:], '\n')
+		if rest < 0 {
+			break
+		}
+		parts, text = append(parts, text[:size+rest+1]), text[size+rest+1:]
+	}
+	return append(parts, text)
+}
+
+// readSWFLines stops at the first line that is no job, and returns it.
+func (t *Trace) readSWFLines(text string, linesBefore int) *badLine {
+	number := linesBefore
 	for line := range strings.Lines(text) {
 		number++
 		if line = strings.TrimSpace(line); line == "" || line[0] == ';' {
 			continue
 		}
 		task, err := swfTask(line)
-		switch {
-		case err == nil:
-		case t.Rows == 0 && strings.Contains(line, "JobID"):
-			return fmt.Errorf("line %d: sacct cuts long values short in this layout; %s", number, sacctRemedy)
-		case t.Rows == 0 && (line[0] < '0' || line[0] > '9' || !strings.ContainsAny(line, " \t")):
-			return fmt.Errorf("line %d: %.40q is neither an SWF job nor a header with the columns submit and runtime; %s", number, line, giveATrace)
-		default:
-			return fmt.Errorf("line %d: %w; correct the line or begin it with ;", number, err)
+		if err != nil {
+			return &badLine{number, line, err}
 		}
 		t.add(task)
 	}
 	return nil
+}
+
+type badLine struct {
+	number int
+	text   string
+	err    error
+}
+
+// explain allows that a file whose first row is bad may be no SWF log at all.
+func (l *badLine) explain(first bool) error {
+	switch {
+	case first && strings.Contains(l.text, "JobID"):
+		return fmt.Errorf("line %d: sacct cuts long values short in this layout; %s", l.number, sacctRemedy)
+	case first && (l.text[0] < '0' || l.text[0] > '9' || !strings.ContainsAny(l.text, " \t")):
+		return fmt.Errorf("line %d: %.40q is neither an SWF job nor a header with the columns submit and runtime; %s", l.number, l.text, giveATrace)
+	}
+	return fmt.Errorf("line %d: %w; correct the line or begin it with ;", l.number, l.err)
 }
 
 func swfTask(line string) (Task, error) {

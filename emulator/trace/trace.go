@@ -2,10 +2,10 @@
 package trace
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 )
@@ -37,6 +37,8 @@ type Trace struct {
 	Dropped map[string]int
 	// Notes tells of what was read otherwise than the file has it.
 	Notes []string
+
+	words strings.Builder // holds the latest names, which would keep the whole file in memory otherwise
 }
 
 // The reasons for dropping a row.
@@ -66,11 +68,24 @@ func (t *Trace) add(task Task) {
 	case task.Cores <= 0:
 		t.drop(noCores)
 	default:
-		task.Name, task.QoS = strings.Clone(task.Name), strings.Clone(task.QoS) // or they would keep the whole file in memory
+		task.Name, task.QoS = t.keep(task.Name), t.keep(task.QoS)
 		task.Estimate, task.Memory, task.GPUs = max(task.Estimate, 0), max(task.Memory, 0), max(task.GPUs, 0)
 		t.Rows++
 		t.Tasks = append(t.Tasks, task)
 	}
+}
+
+// keep copies a word out of the file. Many share one block, which spares the collector a million objects.
+func (t *Trace) keep(word string) string {
+	if word == "" {
+		return ""
+	}
+	if t.words.Cap()-t.words.Len() < len(word) {
+		t.words.Reset()
+		t.words.Grow(max(len(word), 16<<10))
+	}
+	t.words.WriteString(word)
+	return t.words.String()[t.words.Len()-len(word):]
 }
 
 func (t *Trace) drop(reason string) {
@@ -86,7 +101,7 @@ func (t *Trace) finish() error {
 	if len(t.Tasks) == 0 {
 		return fmt.Errorf("none of its %d rows can be replayed (%s); a job needs a submit time, a runtime and a core", t.Rows, t.describeDropped())
 	}
-	slices.SortStableFunc(t.Tasks, func(a, b Task) int { return cmp.Compare(a.Submit, b.Submit) })
+	SortBySubmit(t.Tasks, func(task *Task) time.Duration { return task.Submit })
 	origin := t.Tasks[0].Submit
 	// Some converters fill the requested time with the runtime, which would let
 	// a policy see the future.
@@ -101,6 +116,16 @@ func (t *Trace) finish() error {
 		}
 	}
 	return nil
+}
+
+// SortBySubmit is a stable sort that is quick for tasks that are in order already, as most are.
+func SortBySubmit[T any](tasks []T, submit func(*T) time.Duration) {
+	for i := 1; i < len(tasks); i++ {
+		if submit(&tasks[i]) < submit(&tasks[i-1]) {
+			sort.SliceStable(tasks, func(i, j int) bool { return submit(&tasks[i]) < submit(&tasks[j]) })
+			return
+		}
+	}
 }
 
 func (t *Trace) describeDropped() string {

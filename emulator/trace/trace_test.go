@@ -3,10 +3,13 @@ package trace
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -199,6 +202,32 @@ func TestBadFilesNameTheLineAndTheCause(t *testing.T) {
 	} {
 		if _, err := loadText(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestALongSWFLogReadsAsOneOnAnyNumberOfCores(t *testing.T) {
+	const rows = 20_000
+	var text strings.Builder
+	var want []Task
+	for i := range rows {
+		fmt.Fprintf(&text, "%d %d -1 %d 1 -1 -1 1 -1 -1 1 1 1 1 1 1 -1 -1\n; a remark\n", i, i/3, (i+1)%7)
+		if (i+1)%7 > 0 {
+			want = append(want, Task{Name: strconv.Itoa(i), Submit: seconds(float64(i / 3)), Runtime: seconds(float64((i + 1) % 7)), Cores: 1})
+		}
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, cores := range []int{1, 2, 7} {
+		runtime.GOMAXPROCS(cores)
+		got, err := parse(text.String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !slices.Equal(got.Tasks, want) || got.Rows != rows || got.Dropped[zeroTime] != rows-len(want) {
+			t.Errorf("on %d cores: %d tasks of %d rows, dropped %v; want %d in order", cores, len(got.Tasks), got.Rows, got.Dropped, len(want))
+		}
+		if _, err := parse(text.String() + "end\n"); err == nil || !strings.HasPrefix(err.Error(), "line 40001: an SWF job has 18 fields") {
+			t.Errorf("on %d cores a bad last line gave %v", cores, err)
 		}
 	}
 }
