@@ -37,7 +37,6 @@ type simulationFlags struct {
 
 func newSimulationFlags(cmd *cobra.Command) *simulationFlags {
 	f := &simulationFlags{cmd: cmd}
-	cmd.PreRun = func(*cobra.Command, []string) { collectSeldom() }
 	flags := cmd.Flags()
 	flags.StringVar(&f.trace, "trace", "", "replay this `FILE` instead of the scenario's own tasks")
 	flags.IntVar(&f.first, "first", 0, "take only the first `N` tasks")
@@ -54,12 +53,17 @@ func newSimulationFlags(cmd *cobra.Command) *simulationFlags {
 	return f
 }
 
-// collectSeldom trades memory for time, unless the user has chosen otherwise: each
-// collection walks the whole workload, which is never garbage.
-func collectSeldom() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(250)
+// resolve loads a scenario's workload, and paces the collector around that. Loading makes
+// little garbage. A simulation makes much, and a small one would be collected all the time.
+func resolve(s scenario.Scenario) (scenario.Experiment, error) {
+	if os.Getenv("GOGC") != "" {
+		return s.Resolve()
 	}
+	const seldom, usual = 800, 100
+	debug.SetGCPercent(seldom)
+	e, err := s.Resolve()
+	debug.SetGCPercent(max(usual, seldom/(1+len(e.Tasks)/20_000)))
+	return e, err
 }
 
 // scenario reads the scenario or trace at path, and applies the flags. Of a sweep it takes the first values.
@@ -119,7 +123,7 @@ func (f *simulationFlags) override(s *scenario.Scenario) {
 // prepare loads all that simulating a scenario under the policies takes, and
 // warns of what it will not use.
 func (f *simulationFlags) prepare(s scenario.Scenario, policies ...string) (scenario.Experiment, *delay.Model, error) {
-	e, err := s.Resolve()
+	e, err := resolve(s)
 	if err == nil && f.costs != "" {
 		e.Costs, err = scenario.LoadCosts(f.costs)
 	}

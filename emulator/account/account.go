@@ -8,8 +8,10 @@ package account
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
+	"github.com/drover-sched/drover/internal/memory"
 	"github.com/drover-sched/drover/scheduler"
 	"github.com/drover-sched/drover/scheduler/cost"
 )
@@ -48,6 +50,9 @@ type Account struct {
 	met   []*node                 // in the order of their coming
 	total totals
 
+	spareTasks memory.Spares[task]
+	warmer     memory.Warmer
+
 	taskRows  []*Task
 	runRows   []*Run
 	moveRows  []*Move
@@ -68,10 +73,45 @@ func New(options Options) *Account {
 // Of returns the account of a whole history.
 func Of(history []scheduler.Record, options Options) *Account {
 	a := New(options)
-	for _, record := range history {
-		a.Add(record)
-	}
+	a.AddAll(history)
 	return a
+}
+
+// AddAll takes in the next records, and is quicker than Add while many tasks run.
+func (a *Account) AddAll(records []scheduler.Record) {
+	for some := range slices.Chunk(records, memory.Batch) {
+		if len(a.nodes) > memory.Cached {
+			a.warm(some)
+		}
+		for _, record := range some {
+			a.Add(record)
+		}
+	}
+}
+
+// warm reads what adding some records will.
+func (a *Account) warm(records []scheduler.Record) {
+	var (
+		tasks [memory.Batch]*task
+		runs  [memory.Batch]*run
+		nodes [memory.Batch]*node
+	)
+	for i, record := range records {
+		tasks[i] = a.tasks.Get(record.Task())
+	}
+	memory.Warm(&a.warmer, &tasks)
+	for i, t := range tasks {
+		if t != nil {
+			runs[i] = t.owner
+		}
+	}
+	memory.Warm(&a.warmer, &runs)
+	for i, r := range runs {
+		if r != nil {
+			nodes[i] = r.oneNode[0]
+		}
+	}
+	memory.Warm(&a.warmer, &nodes)
 }
 
 // Options returns the account's options, with their defaults filled in.

@@ -15,6 +15,10 @@ type task struct {
 	stranded *run // the last to be interrupted, which its node may reclaim
 	grant    *move
 	spares   []*node // of its gang, which are paid for like runs
+
+	// Most tasks have one run on one node, and so need no memory beside this.
+	first  run
+	oneRun [1]*run
 }
 
 type run struct {
@@ -22,6 +26,8 @@ type run struct {
 	nodes []*node // one for each share that it still holds
 	// exit is the committed move that took its task away.
 	exit *move
+
+	oneNode [1]*node
 }
 
 type move struct {
@@ -45,7 +51,8 @@ func (a *Account) submitted(c *scheduler.Submitted) {
 
 func (a *Account) addTask(id scheduler.TaskID, spec *scheduler.Spec) {
 	now := a.clock()
-	t := &task{mode: spec.Mode, queuedAt: now, Task: Task{
+	t := a.spareTasks.Take()
+	*t = task{runs: t.oneRun[:0], mode: spec.Mode, queuedAt: now, Task: Task{
 		ID: id, Name: spec.Name, Cores: spec.Needs.Cores, StateBytes: spec.StateBytes,
 		Submit: now, Start: Never, Finish: Never, Runtime: a.options.Runtimes[spec.Name].Seconds(), Outcome: Unfinished,
 	}}
@@ -100,6 +107,9 @@ func (a *Account) advance(t *task, change scheduler.Change) {
 	}
 	if t.Finish != Never && len(t.runs) == 0 {
 		a.tasks.Delete(t.ID)
+		if a.options.SummaryOnly {
+			a.spareTasks.Put(t)
+		}
 	}
 }
 
@@ -118,7 +128,11 @@ func (a *Account) assign(t *task, id scheduler.RunID, place scheduler.Placement)
 }
 
 func (a *Account) begin(t *task, id scheduler.RunID, place scheduler.Placement) *run {
-	r := &run{Run: Run{RunID: id, Place: place, From: a.clock(), Start: Never, Until: Never, End: Unfinished}}
+	r := &t.first
+	if r.nodes != nil {
+		r = new(run)
+	}
+	r.Run, r.nodes = Run{RunID: id, Place: place, From: a.clock(), Start: Never, Until: Never, End: Unfinished}, r.oneNode[:0]
 	for _, share := range place {
 		if n := a.nodes[share.Node]; n != nil {
 			r.nodes, r.Pool, r.Rented = append(r.nodes, n), n.pool.ID, n.pool.Rented

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/actors/config"
+	"github.com/drover-sched/drover/internal/memory"
 	"github.com/drover-sched/drover/scheduler"
 )
 
@@ -108,17 +109,53 @@ func (s *simulation) fire(t *timer) {
 	case t.do != nil:
 		t.do()
 	case t.run != nil:
-		report := s.outbox.report(t.run.Node)
-		report.Runs = append(report.Runs, scheduler.RunReport{RunID: t.run.ID, State: t.state, Figures: t.figures})
+		report := s.outbox.reportOf(t.run, t.state)
+		report.Figures = t.figures
 		if s.weather != nil {
-			s.complete(&report.Runs[0], t)
+			s.complete(report, t)
 		} else if t.state == scheduler.RunExited {
-			report.Runs[0].Exit = &scheduler.Exit{Ran: t.job.workEnd.Sub(t.job.workStart)}
+			report.Exit = &scheduler.Exit{Ran: t.job.workEnd.Sub(t.job.workStart)}
 		}
 	case t.state == scheduler.RunDead:
 		s.outbox.add(&scheduler.VMGone{Node: t.node.ID})
 	default:
 		s.outbox.report(t.node)
+	}
+}
+
+// warm reads what firing some timers will, one step of each chain of pointers at a time.
+func (s *simulation) warm(timers *[memory.Batch]*timer) {
+	var (
+		jobs    [memory.Batch]*job
+		runs    [memory.Batch]*scheduler.Run
+		tasks   [memory.Batch]*scheduler.Task
+		nodes   [memory.Batch]*scheduler.Node
+		shares  [memory.Batch]*scheduler.Share
+		entries [memory.Batch]**job
+	)
+	for i, t := range timers {
+		jobs[i] = t.job
+	}
+	memory.Warm(&s.warmer, &jobs)
+	for i, t := range timers {
+		if !t.void() {
+			runs[i] = t.run
+		}
+	}
+	memory.Warm(&s.warmer, &runs)
+	for i, run := range runs {
+		if run != nil {
+			tasks[i], nodes[i], shares[i], entries[i] = run.Task, run.Node, &run.Place[0], &s.jobs[run.ID.Task-1]
+		}
+	}
+	memory.Warm(&s.warmer, &tasks)
+	memory.Warm(&s.warmer, &nodes)
+	memory.Warm(&s.warmer, &shares)
+	memory.Warm(&s.warmer, &entries)
+	for _, n := range nodes {
+		if n != nil {
+			s.core.State().Node(n.ID)
+		}
 	}
 }
 
@@ -134,7 +171,7 @@ func (o *outbox) add(event scheduler.Event) { o.events = append(o.events, event)
 // report adds a node's report, which lists no run yet.
 func (o *outbox) report(n *scheduler.Node) *scheduler.Report {
 	if o.used == len(o.reports) {
-		o.reports = append(o.reports, &scheduler.Heard{Report: &scheduler.Report{}})
+		o.reports = append(o.reports, &scheduler.Heard{Report: &scheduler.Report{Runs: make([]scheduler.RunReport, 1)}})
 	}
 	heard := o.reports[o.used]
 	o.used++
@@ -142,6 +179,16 @@ func (o *outbox) report(n *scheduler.Node) *scheduler.Report {
 	heard.Notice, heard.Measures = "", nil
 	o.add(heard)
 	return heard.Report
+}
+
+// reportOf adds the report of a run's node, which lists that run alone.
+func (o *outbox) reportOf(run *scheduler.Run, state scheduler.RunState) *scheduler.RunReport {
+	heard := o.report(run.Node)
+	heard.Runs = heard.Runs[:1]
+	report := &heard.Runs[0]
+	*report = scheduler.RunReport{}
+	report.RunID, report.State = run.ID, state
+	return report
 }
 
 // take returns the events, which are valid until the next is added.

@@ -72,7 +72,8 @@ func (s *simulation) submit() {
 	if task != s.lastSpec.task {
 		s.lastSpec = specCache{task, task.Spec(1)}
 	}
-	j := &job{Task: &s.Tasks[s.submitted], life: s.delays.Life(task.StateBytes)}
+	j := s.spareJobs.Take()
+	j.Task, j.life = &s.Tasks[s.submitted], s.delays.Life(task.StateBytes)
 	j.expected.Delay, j.expected.SentBytes = s.model.Expect(s.load(j, task.StateBytes))
 	if task.Member != nil {
 		s.enlist(j)
@@ -218,10 +219,16 @@ func (s *simulation) interrupted(j *job, cause scheduler.Cause) {
 }
 
 func (s *simulation) finish(id scheduler.TaskID) {
-	j := s.job(id)
-	j.plan++
 	s.endWork()
-	s.late += s.now.Sub(j.soonest).Seconds()
+	s.late += s.now.Sub(s.job(id).soonest).Seconds()
+	s.retire(id)
+}
+
+// retire calls off the timers of a task that has its outcome, and frees its job for another.
+func (s *simulation) retire(id scheduler.TaskID) {
+	j := s.job(id)
+	*j = job{plan: j.plan + j.shift + 1} // beyond any that a timer has
+	s.spareJobs.Put(j)
 	s.jobs[id-1] = nil
 	s.finished++
 }

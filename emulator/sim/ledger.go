@@ -28,9 +28,7 @@ func newLedger(a *account.Account) *ledger {
 	go func() {
 		defer close(l.empty)
 		for batch := range l.full {
-			for _, record := range batch {
-				a.Add(record)
-			}
+			a.AddAll(batch)
 			l.empty <- batch[:0]
 		}
 	}()

@@ -152,7 +152,7 @@ func (s *simulation) planCheckpoint(j *job, id scheduler.RunID) {
 			return
 		}
 		s.workOn(j, run, s.now.Add(cost), left, j.speed)
-		s.tell(run, scheduler.RunReport{WantsKeeper: true})
+		s.outbox.reportOf(run, scheduler.RunRunning).WantsKeeper = true
 		s.during(j, run, s.now.Add(cost), func() { s.store(j, run, left, cost) })
 	})
 }
@@ -160,12 +160,6 @@ func (s *simulation) planCheckpoint(j *job, id scheduler.RunID) {
 // during is a timer that the end of the run calls off, and that waits while its node is down.
 func (s *simulation) during(j *job, run *scheduler.Run, at scheduler.Time, do func()) {
 	s.timers.set(timer{at: at, run: run, do: do, job: j, plan: j.plan})
-}
-
-func (s *simulation) tell(run *scheduler.Run, report scheduler.RunReport) {
-	report.RunID, report.State = run.ID, scheduler.RunRunning
-	heard := s.outbox.report(run.Node)
-	heard.Runs = append(heard.Runs, report)
 }
 
 // generation is a checkpoint, and the work that was left at it.
@@ -184,7 +178,7 @@ func (s *simulation) store(j *job, run *scheduler.Run, left, cost time.Duration)
 	j.stored = append(slices.DeleteFunc(j.stored, func(g generation) bool {
 		return !slices.ContainsFunc(j.core.Checkpoints, func(kept scheduler.Generation) bool { return kept.ID == g.id })
 	}), generation{id, left})
-	s.tell(run, scheduler.RunReport{Saved: &scheduler.Generation{ID: id, Keeper: run.Keeper, Pause: cost, Total: cost}})
+	s.outbox.reportOf(run, scheduler.RunRunning).Saved = &scheduler.Generation{ID: id, Keeper: run.Keeper, Pause: cost, Total: cost}
 }
 
 // restore returns the work that is left for a job that has lost its node and the

@@ -14,6 +14,7 @@ import (
 	"github.com/drover-sched/drover/emulator/account"
 	"github.com/drover-sched/drover/emulator/delay"
 	"github.com/drover-sched/drover/emulator/scenario"
+	"github.com/drover-sched/drover/internal/memory"
 	"github.com/drover-sched/drover/internal/yamlfile"
 	"github.com/drover-sched/drover/scheduler"
 	"github.com/drover-sched/drover/scheduler/policy"
@@ -86,6 +87,7 @@ func newSimulation(e scenario.Experiment, options account.Options, delays *delay
 		return nil, err
 	}
 	s.core, s.ledger = scheduler.NewCore(scheduler.NewState(), rules), newLedger(account.New(options))
+	s.timers.warm = s.warm
 	s.buildCluster()
 	s.gatherWeather(rules.Measure)
 	return s, nil
@@ -117,6 +119,7 @@ type simulation struct {
 
 	now     scheduler.Time
 	timers  timers
+	warmer  memory.Warmer
 	outbox  outbox
 	weather *weather
 	// lastChange is when the core last changed anything, and patience the longest
@@ -125,17 +128,23 @@ type simulation struct {
 	patience   time.Duration
 
 	jobs      []*job // by id, from submission to outcome
+	spareJobs memory.Spares[job]
 	submitted int
 	lastSpec  specCache
 	finished  int
-	forgetAt  int // the number of finished tasks at which the core is next told to forget
 	late      float64
 	rejected  map[string]int
+
+	forgetting scheduler.Forget // the latest
+	forgotAt   int              // how many tasks had finished by then
 }
 
 // step gives the core the events of this instant, and lets the nodes act on its decisions.
 func (s *simulation) step() {
 	for _, record := range s.core.Step(s.now, s.outbox.take()...) {
+		if _, housekeeping := record.Change.(*scheduler.Forgotten); housekeeping {
+			continue // a run that keeps its history has none, and must end alike
+		}
 		s.lastChange = s.now
 		s.ledger.add(record)
 		if s.record != nil {
@@ -181,14 +190,14 @@ func (s *simulation) advance(to scheduler.Time) {
 	s.forget()
 }
 
-// forget keeps the core's memory from growing with the trace.
+// forget keeps the core's memory from growing with the trace. It comes while the
+// tasks are still in the cache, but waits for as many as it had to keep last time.
 func (s *simulation) forget() {
-	if s.record != nil || s.finished < s.forgetAt {
+	if s.record != nil || s.finished-s.forgotAt < max(32, s.forgetting.Kept) {
 		return
 	}
-	s.outbox.add(&scheduler.Forget{Before: s.now})
-	// Forgetting looks at every node and every task that is left, so it waits for as many.
-	s.forgetAt = s.finished + max(1<<11, s.submitted-s.finished, s.core.State().NodeCount())
+	s.forgetting, s.forgotAt = scheduler.Forget{Before: s.now}, s.finished
+	s.outbox.add(&s.forgetting)
 }
 
 // turnAway counts a task that has ended without having done its work.
@@ -201,9 +210,7 @@ func (s *simulation) turnAway(end *scheduler.Finished) {
 		why = "a task that had to succeed first did not"
 	}
 	s.rejected[why]++
-	s.job(end.Task).plan++
-	s.jobs[end.Task-1] = nil
-	s.finished++
+	s.retire(end.Task)
 }
 
 func (s *simulation) result() Result {

@@ -1,6 +1,11 @@
 package sim
 
-import "github.com/drover-sched/drover/scheduler"
+import (
+	"slices"
+
+	"github.com/drover-sched/drover/internal/memory"
+	"github.com/drover-sched/drover/scheduler"
+)
 
 // timer is something that a node will say: that a run has reached a state or,
 // with no run, that the node has booted or is dead.
@@ -20,26 +25,22 @@ type timer struct {
 func (t *timer) void() bool { return t.job != nil && t.job.planOf(t.state) != t.plan }
 
 // timers fire by time, and at one instant in the order in which they were set.
-// They are the simulator's hottest structure: a heap of small keys, which
-// container/heap would box, and a plain queue for the many that need no waiting.
+// They are the simulator's hottest structure: a heap of small keys, and a plain
+// queue for the many that need no waiting.
 type timers struct {
 	now       scheduler.Time
 	immediate []timer
 
-	heap  []key
+	heap keyHeap
+	// soon holds keys that have left the heap early, latest first, so that warm
+	// could be called for them all at once.
+	soon  []key
+	batch [memory.Batch]*timer
+	warm  func(*[memory.Batch]*timer)
+
 	slots []timer
 	free  []uint32
 	count uint32
-}
-
-type key struct {
-	at          scheduler.Time
-	order, slot uint32
-}
-
-// before compares orders by their difference, so that the count may wrap around.
-func (a key) before(b key) bool {
-	return a.at < b.at || (a.at == b.at && int32(a.order-b.order) < 0)
 }
 
 func (q *timers) set(t timer) {
@@ -52,8 +53,7 @@ func (q *timers) set(t timer) {
 	}
 	slot := q.free[len(q.free)-1]
 	q.free, q.slots[slot], q.count = q.free[:len(q.free)-1], t, q.count+1
-	q.heap = append(q.heap, key{})
-	q.raise(len(q.heap)-1, key{t.at, q.count, slot})
+	q.heap.push(key{t.at, q.count, slot})
 }
 
 // next returns when the first timer fires, if there is one.
@@ -61,11 +61,11 @@ func (q *timers) next() (scheduler.Time, bool) {
 	if len(q.immediate) > 0 {
 		return q.now, true
 	}
-	for len(q.heap) > 0 {
-		if first := q.heap[0]; !q.slots[first.slot].void() {
+	for first := q.first(); first != nil; first = q.first() {
+		if !q.slots[first.slot].void() {
 			return first.at, true
 		}
-		q.drop()
+		q.drop(first)
 	}
 	return 0, false
 }
@@ -73,8 +73,8 @@ func (q *timers) next() (scheduler.Time, bool) {
 // advance moves the clock, to no later than next, and fires the timers that are due.
 func (q *timers) advance(now scheduler.Time, fire func(*timer)) {
 	q.now = now
-	for len(q.heap) > 0 && q.heap[0].at <= now {
-		if t := &q.slots[q.drop()]; !t.void() {
+	for first := q.first(); first != nil && first.at <= now; first = q.first() {
+		if t := q.drop(first); !t.void() {
 			fire(t)
 		}
 	}
@@ -87,29 +87,37 @@ func (q *timers) advance(now scheduler.Time, fire func(*timer)) {
 	q.immediate = q.immediate[:copy(q.immediate, q.immediate[due:])]
 }
 
-// drop removes the heap's first key, and returns its slot.
-func (q *timers) drop() uint32 {
-	slot, last := q.heap[0].slot, q.heap[len(q.heap)-1]
-	q.heap, q.free = q.heap[:len(q.heap)-1], append(q.free, slot)
-	if len(q.heap) == 0 {
-		return slot
+// first returns the first key of soon and the heap, or nil.
+func (q *timers) first() *key {
+	if len(q.soon) == 0 && len(q.heap) > memory.Cached && q.warm != nil {
+		q.lookAhead()
 	}
-	// The hole sinks to a leaf, where the last key most likely belongs.
-	hole := 0
-	for child := 1; child < len(q.heap); child = 2*hole + 1 {
-		if child+1 < len(q.heap) && q.heap[child+1].before(q.heap[child]) {
-			child++
-		}
-		q.heap[hole], hole = q.heap[child], child
+	if last := len(q.soon) - 1; last >= 0 && (len(q.heap) == 0 || q.soon[last].before(q.heap[0])) {
+		return &q.soon[last]
 	}
-	q.raise(hole, last)
-	return slot
+	if len(q.heap) > 0 {
+		return &q.heap[0]
+	}
+	return nil
 }
 
-// raise puts a key in the heap, at a hole or above it.
-func (q *timers) raise(hole int, k key) {
-	for hole > 0 && k.before(q.heap[(hole-1)/2]) {
-		q.heap[hole], hole = q.heap[(hole-1)/2], (hole-1)/2
+// drop removes the first key, and returns its timer, which is valid until the next is set.
+func (q *timers) drop(first *key) *timer {
+	slot := first.slot
+	if last := len(q.soon) - 1; last >= 0 && first == &q.soon[last] {
+		q.soon = q.soon[:last]
+	} else {
+		q.heap.pop()
 	}
-	q.heap[hole] = k
+	q.free = append(q.free, slot)
+	return &q.slots[slot]
+}
+
+func (q *timers) lookAhead() {
+	for i := range q.batch {
+		k := q.heap.pop()
+		q.soon, q.batch[i] = append(q.soon, k), &q.slots[k.slot]
+	}
+	slices.Reverse(q.soon)
+	q.warm(&q.batch)
 }
