@@ -79,7 +79,7 @@ func NewCaller(key *credential.Key) *Caller {
 		TLSHandshakeTimeout: connectTimeout,
 		ForceAttemptHTTP2:   true,
 		DisableCompression:  true,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: 2 * connectTimeout, PingTimeout: 2 * connectTimeout},
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 2 * connectTimeout, PingTimeout: 2 * connectTimeout, MaxReadFrameSize: bulkBytes},
 	}}
 }
 
@@ -141,7 +141,7 @@ func pipe(write func(io.Writer) error) (content io.Reader, end func() error) {
 	r, w := io.Pipe()
 	done := make(chan error, 1)
 	go func() {
-		err := write(w)
+		err := inBulk(w, write)
 		w.CloseWithError(err)
 		done <- err
 	}()

@@ -14,7 +14,7 @@ const (
 	MaxSubmissionBytes = 64 << 20
 	// MaxFilesBytes bounds a task's inputs, and its results.
 	MaxFilesBytes    = 64 << 30
-	MaxLogChunkBytes = 1 << 20
+	MaxLogChunkBytes = 8 << 20
 	maxRequestBytes  = 64 << 10
 )
 

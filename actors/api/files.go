@@ -117,7 +117,7 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request, item archive.Ite
 	}
 	defer file.Close()
 	w.Header().Set("Content-Type", "application/octet-stream")
-	http.ServeContent(w, r, "", time.Time{}, file)
+	http.ServeContent(bulkAnswer{w}, r, "", time.Time{}, file)
 	return nil
 }
 

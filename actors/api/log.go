@@ -88,7 +88,7 @@ func (s *service) copyLog(w io.Writer, run scheduler.RunID, from, to int64) {
 	file, err := s.Archive.Get(archive.Log(run))
 	abortIf(err)
 	defer file.Close()
-	_, err = io.Copy(w, io.NewSectionReader(file, from, to-from))
+	_, err = copyInBulk(w, io.NewSectionReader(file, from, to-from))
 	abortIf(err)
 }
 
