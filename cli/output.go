@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bufio"
+	"cmp"
 	"encoding/json"
 	"io"
 	"text/tabwriter"
@@ -28,7 +30,8 @@ func (o *output) print(result any, text func(w io.Writer)) error {
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(result)
 	}
-	table := tabwriter.NewWriter(o.cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	buffered := bufio.NewWriter(o.cmd.OutOrStdout()) // a table writes each cell, and its padding, by itself
+	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
 	text(table)
-	return table.Flush()
+	return cmp.Or(table.Flush(), buffered.Flush())
 }
