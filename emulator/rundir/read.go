@@ -1,26 +1,20 @@
 package rundir
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
 
 	"github.com/drover-sched/drover/emulator/account"
-	"github.com/drover-sched/drover/scheduler"
 )
 
 // ErrNotRun is the cause when a path is no run directory.
 var ErrNotRun = errors.New("is not a run directory")
-
-// maxRecord bounds a line of the history. The longest is an array of a million tasks.
-const maxRecord = 256 << 20
 
 // byteOrderMark is what some editors put before a file that they save.
 var byteOrderMark = []byte("\ufeff")
@@ -77,21 +71,4 @@ func readStamped(dir string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is a run directory of version %d, and this drover knows version %d; upgrade drover", dir, s.Version, version)
 	}
 	return content, nil
-}
-
-func readHistory(file io.Reader) ([]scheduler.Record, error) {
-	var history []scheduler.Record
-	lines := bufio.NewScanner(file)
-	lines.Buffer(nil, maxRecord)
-	for number := 1; lines.Scan(); number++ {
-		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
-			continue
-		}
-		var record scheduler.Record
-		if err := record.UnmarshalJSON(bytes.TrimPrefix(lines.Bytes(), byteOrderMark)); err != nil {
-			return nil, fmt.Errorf("line %d: %w", number, err)
-		}
-		history = append(history, record)
-	}
-	return history, lines.Err()
 }

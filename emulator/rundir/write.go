@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/drover-sched/drover/emulator/report"
 )
 
@@ -93,17 +95,19 @@ func write(dir string, run Run, summary any) error {
 		{ManifestFile, func(w io.Writer) error {
 			return writeJSON(w, manifest{stamp{format, version}, options(run.Account.Options()), run})
 		}},
-		{HistoryFile, func(w io.Writer) error { return writeHistory(w, run) }},
+		{HistoryFile, func(w io.Writer) error { return writeHistory(w, run.History) }},
 		{SummaryFile, func(w io.Writer) error { return writeJSON(w, summary) }},
 		{TasksFile, func(w io.Writer) error { return writeTasks(w, run.Account.Tasks()) }},
 		{MovesFile, func(w io.Writer) error { return writeMoves(w, run.Account.Moves()) }},
 		{FaultsFile, func(w io.Writer) error { return writeFaults(w, run) }},
 		{ReportFile, func(w io.Writer) error { return report.WriteRun(w, run) }},
 	}
+	var writers errgroup.Group
 	for _, file := range files {
-		if err := writeFile(filepath.Join(scratch, file.name), file.write); err != nil {
-			return err
-		}
+		writers.Go(func() error { return writeFile(filepath.Join(scratch, file.name), file.write) })
+	}
+	if err := writers.Wait(); err != nil {
+		return err
 	}
 	for _, file := range files {
 		if err := os.Rename(filepath.Join(scratch, file.name), filepath.Join(dir, file.name)); err != nil {
@@ -134,17 +138,4 @@ func writeJSON(w io.Writer, value any) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
-}
-
-func writeHistory(w io.Writer, run Run) error {
-	for _, record := range run.History {
-		line, err := record.MarshalJSON()
-		if err != nil {
-			return err
-		}
-		if _, err := w.Write(append(line, '\n')); err != nil {
-			return err
-		}
-	}
-	return nil
 }
