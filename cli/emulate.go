@@ -26,14 +26,12 @@ const (
 )
 
 type emulateFlags struct {
-	cmd *cobra.Command
+	scenarioFlags
 
-	trace, policy          string
-	first, private, public int
-	speedup                float64
-	seed                   uint64
-	hold, lease            units.Duration
-	state                  scenario.Range[units.Size]
+	policy  string
+	private int
+	speedup float64
+	lease   units.Duration
 }
 
 func newEmulate() *cobra.Command {
@@ -50,7 +48,7 @@ runs a built-in scenario of half a minute. Flags override the scenario.`,
 		GroupID: groupExperiments,
 		Args:    cobra.MaximumNArgs(1),
 	}
-	f, flags := &emulateFlags{cmd: cmd}, cmd.Flags()
+	f, flags := &emulateFlags{scenarioFlags: scenarioFlags{cmd: cmd}}, cmd.Flags()
 	flags.StringVar(&f.trace, "trace", "", "replay the job history in `FILE`")
 	flags.IntVar(&f.first, "first", 0, "take only the first `N` tasks")
 	flags.Float64Var(&f.speedup, "speedup", 0, "divide the workload's times by `X` (default the scenario's, or about ten tasks a second)")
@@ -120,22 +118,13 @@ func (f *emulateFlags) experiment(args []string) (e scenario.Experiment, workloa
 		s = scenario.Default()
 	}
 	if given("trace") {
-		s.Workload.Trace, s.Workload.Tasks, workload = f.trace, nil, filepath.Base(f.trace)
+		workload = filepath.Base(f.trace)
 	}
-	if given("private") {
-		s.Private = &f.private
-	}
-	if given("public") {
-		s.Public = &f.public
-	}
-	override(given("first"), &s.Workload.First, f.first)
+	f.layOver(&s)
+	override(given("private"), &s.Private, &f.private)
 	override(given("speedup"), &s.Workload.Speedup, f.speedup)
-	override(given("state"), &s.Workload.State, f.state)
 	override(given("policy"), &s.Policy, f.policy)
-	override(given("hold"), &s.Hold, f.hold)
 	override(given("lease"), &s.Lease, f.lease)
-	override(given("seed"), &s.Seed, f.seed)
-
 	if e, err = s.Resolve(); err == nil && len(args) == 0 && given("trace") && !given("speedup") {
 		length := max(time.Duration(len(e.Tasks))*timePerTask, shortestPlay)
 		e.Speedup = math.Ceil(float64(e.Span()) / float64(length))

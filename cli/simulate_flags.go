@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -22,21 +21,18 @@ import (
 // simulationFlags are those that simulate and plan share. Each overrides the
 // scenario only if it is given.
 type simulationFlags struct {
-	cmd *cobra.Command
+	scenarioFlags
 
-	trace, delays, costs, out string
-	first, public             int
-	seed                      uint64
-	hold, delay               units.Duration
-	state                     scenario.Range[units.Size]
-	link                      units.Rate
+	delays, costs, out string
+	delay              units.Duration
+	link               units.Rate
 
 	mu    sync.Mutex
 	noted []string
 }
 
 func newSimulationFlags(cmd *cobra.Command) *simulationFlags {
-	f := &simulationFlags{cmd: cmd}
+	f := &simulationFlags{scenarioFlags: scenarioFlags{cmd: cmd}}
 	flags := cmd.Flags()
 	flags.StringVar(&f.trace, "trace", "", "replay this `FILE` instead of the scenario's own tasks")
 	flags.IntVar(&f.first, "first", 0, "take only the first `N` tasks")
@@ -77,8 +73,8 @@ func (f *simulationFlags) scenario(path string) (scenario.Scenario, error) {
 
 // variants is scenario for all the values of a sweep.
 func (f *simulationFlags) variants(path string) (variants []scenario.Variant, err error) {
-	switch extension := strings.ToLower(filepath.Ext(path)); {
-	case extension == ".yaml" || extension == ".yml":
+	switch {
+	case isYAML(path):
 		variants, err = scenario.LoadVariants(path)
 	case f.cmd.Flags().Changed("trace"):
 		err = fmt.Errorf("--trace replaces the tasks of a scenario, and %s is no .yaml file; name one trace", path)
@@ -87,37 +83,16 @@ func (f *simulationFlags) variants(path string) (variants []scenario.Variant, er
 		variants[0].Workload.Trace = path
 	}
 	for i := range variants {
-		f.override(&variants[i].Scenario)
+		f.layOver(&variants[i].Scenario)
 	}
 	return variants, badInput(err)
 }
 
-func (f *simulationFlags) override(s *scenario.Scenario) {
+func (f *simulationFlags) layOver(s *scenario.Scenario) {
+	f.scenarioFlags.layOver(s)
 	given := f.cmd.Flags().Changed
-	if given("trace") {
-		s.Workload.Trace, s.Workload.Tasks = f.trace, nil
-	}
-	if given("first") {
-		s.Workload.First = f.first
-	}
-	if given("public") {
-		s.Public = &f.public
-	}
-	if given("hold") {
-		s.Hold = f.hold
-	}
-	if given("delay") {
-		s.Delay = &f.delay
-	}
-	if given("state") {
-		s.Workload.State = f.state
-	}
-	if given("link") {
-		s.Link = f.link
-	}
-	if given("seed") {
-		s.Seed = f.seed
-	}
+	override(given("delay"), &s.Delay, &f.delay)
+	override(given("link"), &s.Link, f.link)
 }
 
 // prepare loads all that simulating a scenario under the policies takes, and

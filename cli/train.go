@@ -29,7 +29,7 @@ batches. A task's length is its estimate, or else its runtime.`,
 		GroupID: groupExperiments,
 		Args:    cobra.ExactArgs(1),
 	}
-	flags, out, course := &simulationFlags{cmd: cmd}, newOutput(cmd), train.Course{Training: assign.UsualTraining}
+	flags, out, course := &simulationFlags{scenarioFlags: scenarioFlags{cmd: cmd}}, newOutput(cmd), train.Course{Training: assign.UsualTraining}
 	f := cmd.Flags()
 	f.StringVar(&flags.out, "out", "", "save the model as `FILE`")
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
