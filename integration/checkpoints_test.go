@@ -171,6 +171,7 @@ func TestAFilesTaskThatNeverSavesStillFinishes(t *testing.T) {
 	for name, task := range map[string]struct{ script, grace string }{
 		"dies of its signal":    {"sleep 1", "1m"},
 		"ends within its grace": {"trap '' TERM; sleep 1; echo $$ >> result", "1m"},
+		"outlives its grace":    {"trap '' TERM; sleep 1; echo $$ >> result", "100ms"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

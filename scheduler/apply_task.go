@@ -167,6 +167,9 @@ func (c *Interrupted) apply(s *State, at Time) {
 	t.QueuedAt, t.interruption, t.Why = at, c, c.Why
 	switch c.Cause {
 	case LeaseEnded, Died, RolledBack:
+		if c.Cause == Died && run.overstayed(at) {
+			t.overstays++
+		}
 		if t.Spec.OnNodeLoss == Restart && run.Stage == Running {
 			t.Checkpoints = nil
 		}

@@ -24,6 +24,17 @@ func (c *Core) interval(run *Run, latest ...Generation) time.Duration {
 	return c.policy.Checkpoint.Interval(run, cost, c.now)
 }
 
+// StopsToSave reports whether each checkpoint takes a stop signal and a new start.
+func (s *Spec) StopsToSave() bool { return s.Mode == Files && len(s.AtomicFiles) == 0 }
+
+// overstayed reports whether a run that has died had been stopped for its first
+// checkpoint a whole grace before, and never delivered it.
+func (run *Run) overstayed(died Time) bool {
+	t := run.Task
+	saved := len(t.Checkpoints) > 0 && t.Checkpoints[0].ID.RunID == run.ID
+	return t.Spec.StopsToSave() && run.Every > 0 && !saved && died.Sub(run.StartedAt)-run.Every >= t.Spec.Grace
+}
+
 // MaxFaults is the highest fault index.
 const MaxFaults = 10
 

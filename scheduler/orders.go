@@ -73,6 +73,8 @@ type Order struct {
 	Keeper *Peer `json:"keeper,omitempty"`
 	// Every is the computing time until its next checkpoint; 0 takes none.
 	Every time.Duration `json:"every_ns,omitempty"`
+	// Overstays counts the earlier runs that were killed at their first stop. Each doubles the time between checkpoints.
+	Overstays int `json:"overstays,omitempty"`
 	// Roster is set for a member of a gang.
 	Roster *Roster `json:"roster,omitempty"`
 	// Park numbers the task's park orders, so that a failure names its own.
@@ -140,7 +142,7 @@ func (s *State) Order(run *Run, ticket func(RunID) Ticket) Order {
 	order := Order{
 		RunID: run.ID, Goal: run.Goal(), Ticket: ticket(run.ID), Spec: task.Spec, Member: task.Member,
 		Devices: run.Devices, TimeLeft: run.timeLeft, Park: task.parkOrders,
-		Every: run.Every, Roster: run.roster(),
+		Every: run.Every, Overstays: task.overstays, Roster: run.roster(),
 	}
 	if keeper := s.nodes[run.Keeper]; keeper != nil {
 		order.Keeper = &Peer{keeper.ID, keeper.Address}

@@ -72,6 +72,7 @@ type Task struct {
 	parkOrders   int
 	cancelWhy    string
 	queueing     queueing
+	overstays    int  // runs that were killed at their first stop, for outliving the grace
 	setbacks     int  // moves and parks in a row that failed
 	settleUntil  Time // after a setback, it is not moved or parked sooner
 	pinnedUntil  Time

@@ -19,7 +19,7 @@ type backoff struct {
 }
 
 func (b *backoff) note(spec *scheduler.Spec, done Done) {
-	if spec.Mode != scheduler.Files || len(spec.AtomicFiles) > 0 {
+	if !spec.StopsToSave() {
 		return
 	}
 	if b.inVain++; !done.InVain {
@@ -33,8 +33,8 @@ func (b *backoff) note(spec *scheduler.Spec, done Done) {
 // A task that ignored its signal and ran to its end looks like one that saved:
 // it has written files and exited. It has only that stop's time left to go when
 // the same moment comes again, so twice that lets it finish first.
-func (b *backoff) stretch(interval time.Duration) time.Duration {
-	for i := 0; i < b.inVain && interval < longestStretch; i++ {
+func (b *backoff) stretch(interval time.Duration, overstays int) time.Duration {
+	for i := 0; i < b.inVain+overstays && interval < longestStretch; i++ {
 		interval *= 2
 	}
 	return interval + 2*b.lastStop

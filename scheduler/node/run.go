@@ -207,7 +207,7 @@ func (m *Machine) steer(r *run, now scheduler.Time) Op {
 	if interval == 0 {
 		return none
 	}
-	if due := r.lastSave.Add(r.backoff.stretch(interval)); now < due {
+	if due := r.lastSave.Add(r.backoff.stretch(interval, r.order.Overstays)); now < due {
 		m.wakeAt(due)
 		return none
 	}
