@@ -67,16 +67,13 @@ func (r *Run) stopSignal() syscall.Signal {
 	return sig
 }
 
-func (r *Run) environment(resumed bool) []string {
-	env := map[string]string{}
-	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		env[name] = value
-	}
-	env["OMP_NUM_THREADS"] = strconv.Itoa(r.order.Spec.Needs.Cores)
-	maps.Copy(env, r.order.Spec.Env)
+// withheldVariables reach a task neither from its agent's environment nor from its spec.
+var withheldVariables = append([]string{"DROVER_KEY", "DROVER_INDEX", "DROVER_ITEM", "DROVER_RESUMED", markVariable, control.EnvSocket}, gangVariables...)
 
-	for _, name := range []string{"DROVER_KEY", "DROVER_INDEX", "DROVER_ITEM", "DROVER_RESUMED", markVariable, control.EnvSocket} {
+func (r *Run) environment(resumed bool) []string {
+	env := map[string]string{"OMP_NUM_THREADS": strconv.Itoa(r.order.Spec.Needs.Cores)}
+	maps.Copy(env, r.order.Spec.Env)
+	for _, name := range withheldVariables {
 		delete(env, name)
 	}
 	env["PWD"] = r.Dir()
@@ -98,7 +95,11 @@ func (r *Run) environment(resumed bool) []string {
 		env[markVariable] = r.mark()
 	}
 
-	entries := make([]string, 0, len(env))
+	entries := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		_, replaced := env[name]
+		return replaced || slices.Contains(withheldVariables, name)
+	})
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		entries = append(entries, name+"="+env[name])
 	}

@@ -16,9 +16,6 @@ func (r *Run) peersPath() string { return filepath.Join(r.home, "peers") }
 
 // describeGang tells a member who it is, and where its peers were when its run was ordered.
 func (r *Run) describeGang(env map[string]string) {
-	for _, name := range gangVariables {
-		delete(env, name)
-	}
 	roster := r.order.Roster
 	if roster == nil {
 		return
