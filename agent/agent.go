@@ -9,6 +9,7 @@
 //	lock, identity.json     who has the directory, and how often it was opened
 //	guards/                 a socket for each guard process
 //	runs/TASK.EPOCH/        a run's record and log, and its directory work/
+//	spare/                  empty directories, for later runs
 //	store/                  the checkpoints that this node keeps for others
 package agent
 
@@ -62,6 +63,7 @@ type Agent struct {
 	identity identity
 	guards   *guard.Pool
 	store    *store.Store
+	homes    *homes
 	adopted  []*Run
 
 	capacity scheduler.Resources
@@ -108,6 +110,9 @@ func Open(config Config) (*Agent, error) {
 	}
 	if err == nil {
 		a.store, err = store.Open(filepath.Join(config.Dir, "store"))
+	}
+	if err == nil {
+		a.homes, err = openHomes(filepath.Join(config.Dir, "spare"))
 	}
 	if err == nil {
 		err = a.adopt()

@@ -3,14 +3,12 @@ package agent
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 
 	"github.com/drover-sched/drover/agent/guard"
 	"github.com/drover-sched/drover/checkpoint/control"
-	"github.com/drover-sched/drover/checkpoint/files"
 	"github.com/drover-sched/drover/checkpoint/pages"
 	"github.com/drover-sched/drover/checkpoint/store"
 	"github.com/drover-sched/drover/scheduler"
@@ -180,9 +178,7 @@ func (r *Run) Discard(ctx context.Context) error {
 	if err := r.agent.life.Err(); err != nil { // the directory may be another agent's by now
 		return ErrClosed
 	}
-	// Without its record, a half-deleted run is never adopted.
-	_ = os.Remove(filepath.Join(r.home, recordName))
-	return files.RemoveAll(r.home)
+	return r.agent.homes.remove(r.home)
 }
 
 func (r *Run) await(ctx context.Context, done <-chan struct{}) error {

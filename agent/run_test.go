@@ -230,3 +230,23 @@ func BenchmarkShortTask(b *testing.B) {
 		check(b, r.Discard(b.Context()))
 	}
 }
+
+func TestRunFindsNothingOfTheOneWhoseHomeItHas(t *testing.T) {
+	a := newAgent(t)
+	first := start(t, a, shell("echo first; chmod 500 .; mkdir ../stray; touch ../stray/file $DROVER_PROGRESS"))
+	wantEnd(t, first, Exited, 0)
+	home, err := os.Stat(first.home)
+	check(t, errors.Join(err, first.Discard(t.Context())))
+	if len(a.homes.spare) != 1 {
+		t.Fatal("its home was not kept")
+	}
+
+	second := start(t, a, shell("touch own; ls -A .. | grep -vx log; find . -perm -200"))
+	wantEnd(t, second, Exited, 0)
+	if same, err := os.Stat(second.home); err != nil || !os.SameFile(home, same) {
+		t.Errorf("the home is another: %v", err)
+	}
+	if log := read(second.LogPath()); log != "record\nwork\n.\n./own\n" {
+		t.Errorf("it found %q", log)
+	}
+}

@@ -59,7 +59,7 @@ func (a *Agent) create(ctx context.Context, order scheduler.Order, bringUp func(
 	defer cancel()
 	err := cmp.Or(context.Cause(ctx), r.admit())
 	if err == nil {
-		err = os.Mkdir(r.home, 0o700)
+		err = a.homes.make(r.home)
 	}
 	if err != nil {
 		r.dismiss(err)
