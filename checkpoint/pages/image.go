@@ -3,6 +3,7 @@ package pages
 import (
 	"context"
 	"fmt"
+	"os"
 	"sync"
 	"unsafe"
 
@@ -46,17 +47,19 @@ func (m mapping) close() { _ = unix.Munmap(m.reserved) }
 // An Image is a state that is being filled from frames. Several Decoders may
 // fill it at once, provided that they work on different pages.
 type Image struct {
+	file    *os.File
 	view    mapping
 	backing []sync.Once // by whole block: the choice between one huge page and small ones
 }
 
-// NewImage maps memory, which is normally fresh from [control.NewMemory].
+// NewImage maps memory, which is normally fresh from [control.NewMemory]. Its
+// file must stay open while the image is filled.
 func NewImage(memory control.Memory) (*Image, error) {
 	view, err := mapMemory(memory, unix.PROT_READ|unix.PROT_WRITE)
 	if err != nil {
 		return nil, err
 	}
-	return &Image{view, make([]sync.Once, memory.Pages()/BlockPages)}, nil
+	return &Image{memory.File, view, make([]sync.Once, memory.Pages()/BlockPages)}, nil
 }
 
 // Bytes returns the state, rounded up to whole pages. It is valid until Close.
@@ -80,7 +83,7 @@ func (im *Image) Reserve(ctx context.Context, blocks []byte) {
 func (im *Image) back(block int, huge bool) {
 	im.backing[block].Do(func() {
 		if huge {
-			collapse(im.view.pages(Run{block * BlockPages, BlockPages}))
+			collapse(im.view.pages(Run{block * BlockPages, BlockPages}), im.file, int64(block)*blockSize)
 		}
 	})
 }

@@ -65,11 +65,13 @@ func takeWritten(memory control.Memory, from, to int64, found func(start, end ui
 	return nil
 }
 
-// collapse backs an aligned block with one huge page, which is several times
-// cheaper than faulting in its small pages. It is only an optimisation.
-func collapse(block []byte) {
-	// The kernel does not collapse a block that is wholly absent.
-	if unix.Madvise(block[:Size], unix.MADV_POPULATE_WRITE) == nil {
+// collapse backs an aligned block, mapped from offset of file, with one huge page.
+// That is several times cheaper than faulting in its small pages. It is only an
+// optimisation.
+func collapse(block []byte, file *os.File, offset int64) {
+	// The kernel does not collapse a block that is wholly absent. A page that came
+	// through the mapping would leave a page table to be torn down on every core.
+	if unix.Fallocate(int(file.Fd()), 0, offset, Size) == nil {
 		_ = unix.Madvise(block, unix.MADV_COLLAPSE)
 	}
 }

@@ -4,6 +4,7 @@ package pages
 
 import (
 	"errors"
+	"os"
 
 	"github.com/drover-sched/drover/checkpoint/control"
 )
@@ -12,4 +13,4 @@ func takeWritten(control.Memory, int64, int64, func(start, end uint64)) error {
 	return errors.ErrUnsupported
 }
 
-func collapse([]byte) {}
+func collapse([]byte, *os.File, int64) {}
