@@ -47,7 +47,7 @@ func (r *rig) criuTar(w workload) moves {
 	})
 }
 
-// criuInPlace is the floor of any move that dumps a stopped process and restores all of it.
+// criuInPlace is the floor of a move that dumps all of a process to files, and restores it from them.
 func (r *rig) criuInPlace(w workload) moves {
 	return r.criuMoves(inPlaceName, w, func(p *subject) error {
 		if _, err := output(p.criu("dump", "from", "--tree", p.pid)); err != nil {

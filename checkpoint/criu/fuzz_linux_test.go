@@ -1,7 +1,9 @@
 package criu
 
 import (
+	"bytes"
 	"errors"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -15,6 +17,17 @@ func FuzzRelocate(f *testing.F) {
 		}
 		if got := relocate([]string{text + "=/lab/task/x"}, "/lab/task", "/disk/task")[0]; !strings.HasSuffix(got, "="+TaskDir+"/x") {
 			t.Errorf("after %q the directory stays: %q", text, got)
+		}
+	})
+}
+
+func FuzzRequest(f *testing.F) {
+	f.Add([]byte("\x0f\x00\x00\x00\x0a\x0dinventory.img"))
+	f.Add([]byte("\x06\x00\x00\x00\x0a\x04../x"))
+	f.Add([]byte("\xff\xff\xff\xff\x0a\xff"))
+	f.Fuzz(func(t *testing.T, request []byte) {
+		if name, err := readRequest(bytes.NewReader(request)); err == nil && !filepath.IsLocal(name) {
+			t.Errorf("%q lies outside the images", name)
 		}
 	})
 }

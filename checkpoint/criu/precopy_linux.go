@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -34,8 +35,15 @@ type probe struct {
 // would be of no use.
 func NewPrecopy(ctx context.Context, shim int, images string) (*Precopy, error) {
 	p := &Precopy{}
-	useful, err := p.write(ctx, descendants(shim), images)
-	if err != nil || !useful {
+	var probes []probe
+	err := emptyDir(images)
+	if err == nil {
+		err = create(filepath.Join(images, precopyName), func(file io.Writer) (err error) {
+			probes, err = p.write(ctx, file, descendants(shim))
+			return err
+		})
+	}
+	if err != nil || !mostlyCurrent(probes) {
 		return nil, errors.Join(err, os.RemoveAll(images))
 	}
 	p.buildIndex()
@@ -49,26 +57,19 @@ func (p *Precopy) buildIndex() {
 	}
 }
 
-func (p *Precopy) write(ctx context.Context, pids []int, images string) (useful bool, err error) {
-	if err := emptyDir(images); err != nil {
-		return false, err
-	}
-	file, err := os.Create(filepath.Join(images, precopyName))
-	if err != nil {
-		return false, err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-
+// write copies the processes' memory to file. It returns no probes for a task that
+// cannot use a precopy.
+func (p *Precopy) write(ctx context.Context, file io.Writer, pids []int) ([]probe, error) {
 	var probes []probe
 	out, buffer := bufio.NewWriterSize(file, chunkSize), make([]byte, chunkSize)
 	for _, pid := range pids {
 		mappings, hugetlb := anonymousMappings(pid)
 		if hugetlb { // criu cannot restore these from a stream
-			return false, nil
+			return nil, nil
 		}
 		for chunk := range resident(pid, mappings) {
 			if ctx.Err() != nil {
-				return false, context.Cause(ctx)
+				return nil, context.Cause(ctx)
 			}
 			content := readMemory(pid, chunk, buffer)
 			for at := 0; at < len(content); at += pageSize {
@@ -78,11 +79,11 @@ func (p *Precopy) write(ctx context.Context, pids []int, images string) (useful 
 				}
 			}
 			if _, err := out.Write(content); err != nil {
-				return false, err
+				return nil, err
 			}
 		}
 	}
-	return mostlyCurrent(probes), out.Flush()
+	return probes, out.Flush()
 }
 
 // probeEvery is odd, so that the probes do not fall in step with an array's rows.
