@@ -22,9 +22,8 @@ type Receiver struct {
 	err  error
 }
 
-// readAhead is how many chunks may be between being read and being applied. They
-// last a few milliseconds, so that one side works on while the other waits for a core.
-const readAhead = 16
+// readAhead is how many chunks may be between being read and being applied.
+const readAhead = 4
 
 // incoming is the file between an opOpen and its opClose.
 type incoming struct {
