@@ -102,31 +102,6 @@ func (l *ledger) announce() {
 	l.changed = make(chan struct{})
 }
 
-// prune drops the records of forgotten tasks. One note of forgetting stays, that
-// with the highest id, so that ids are not used again.
-func (l *ledger) prune() {
-	var highest scheduler.TaskID
-	for _, record := range l.History {
-		if forgotten, ok := record.Change.(*scheduler.Forgotten); ok {
-			highest = max(highest, forgotten.Last)
-		}
-	}
-	var history []scheduler.Record
-	var positions []uint64
-	for i, record := range l.History {
-		id := record.Task()
-		keep := id == 0 || l.state.Task(id) != nil || l.state.Array(id) != nil
-		if forgotten, ok := record.Change.(*scheduler.Forgotten); ok {
-			keep = forgotten.Last == highest
-		}
-		if keep {
-			history, positions = append(history, record), append(positions, l.Positions[i])
-		}
-	}
-	l.History, l.Positions = history, positions
-	l.prunings.Add(1)
-}
-
 // Snapshot implements journal.Machine.
 func (l *ledger) Snapshot() func(io.Writer) error {
 	now := l.read()

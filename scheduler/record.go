@@ -49,6 +49,7 @@ var changeKinds = map[string]Change{
 	"pool-defined":      (*PoolDefined)(nil),
 	"vm-requested":      (*VMRequested)(nil),
 	"vm-dismissed":      (*VMDismissed)(nil),
+	"carried":           (*Carried)(nil),
 	"vm-released":       (*VMReleased)(nil),
 	"leader-elected":    (*LeaderElected)(nil),
 	"recovered":         (*Recovered)(nil),
