@@ -67,23 +67,35 @@ func (p *Precopy) write(ctx context.Context, file io.Writer, pids []int) ([]prob
 		if hugetlb { // criu cannot restore these from a stream
 			return nil, nil
 		}
-		for chunk := range resident(pid, mappings) {
-			if ctx.Err() != nil {
-				return nil, context.Cause(ctx)
-			}
-			content := readMemory(pid, chunk, buffer)
-			for at := 0; at < len(content); at += pageSize {
-				p.hashes = append(p.hashes, xxh3.Hash128(content[at:][:pageSize]))
-				if len(p.hashes)%probeEvery == 1 {
-					probes = append(probes, probe{pid, span{chunk.start + at, pageSize}, p.hashes[len(p.hashes)-1]})
-				}
-			}
-			if _, err := out.Write(content); err != nil {
-				return nil, err
-			}
+		more, err := p.writeProcess(ctx, out, pid, mappings, buffer)
+		if err != nil {
+			return nil, err
 		}
+		probes = append(probes, more...)
 	}
 	return probes, out.Flush()
+}
+
+func (p *Precopy) writeProcess(ctx context.Context, out io.Writer, pid int, mappings []span, buffer []byte) ([]probe, error) {
+	memory := openMemory(pid)
+	defer memory.close()
+	var probes []probe
+	for chunk := range resident(pid, mappings) {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		content := memory.read(chunk, buffer)
+		for at := 0; at < len(content); at += pageSize {
+			p.hashes = append(p.hashes, xxh3.Hash128(content[at:][:pageSize]))
+			if len(p.hashes)%probeEvery == 1 {
+				probes = append(probes, probe{pid, span{chunk.start + at, pageSize}, p.hashes[len(p.hashes)-1]})
+			}
+		}
+		if _, err := out.Write(content); err != nil {
+			return nil, err
+		}
+	}
+	return probes, nil
 }
 
 // probeEvery is odd, so that the probes do not fall in step with an array's rows.
@@ -94,9 +106,11 @@ const probeEvery = 61
 func mostlyCurrent(probes []probe) bool {
 	current, buffer := 0, make([]byte, pageSize)
 	for _, p := range probes {
-		if xxh3.Hash128(readMemory(p.pid, p.page, buffer)) == p.hash {
+		memory := openMemory(p.pid)
+		if xxh3.Hash128(memory.read(p.page, buffer)) == p.hash {
 			current++
 		}
+		memory.close()
 	}
 	return 2*current > len(probes)
 }

@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -114,6 +118,27 @@ func TestMemoryThatIsRewrittenIsNotWorthAPrecopy(t *testing.T) {
 			t.Errorf("with %d of 4 pages changed, mostlyCurrent = %v", changed, got)
 		}
 		memory[changed*pageSize] = 1
+	}
+}
+
+func TestPrecopyLeavesTheMemoryOfAForkShared(t *testing.T) {
+	const size = 8 << 20
+	shell := exec.Command("sh", "-c", `hoard=$(head -c $0 /dev/zero | tr '\0' x); (echo; read end); :`, strconv.Itoa(size))
+	end, forked := must(shell.StdinPipe()), must(shell.StdoutPipe())
+	check(shell.Start())
+	defer func() { check(errors.Join(end.Close(), shell.Wait())) }()
+	must(forked.Read(make([]byte, 1)))
+	private := func() int {
+		usage := must(os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", children(shell.Process.Pid)[0])))
+		return must(strconv.Atoi(string(regexp.MustCompile(`Private_Dirty: *(\d+)`).FindSubmatch(usage)[1]))) << 10
+	}
+
+	before := private()
+	if copied := len(must(NewPrecopy(t.Context(), shell.Process.Pid, t.TempDir())).hashes) * pageSize; copied < size {
+		t.Fatalf("the precopy has %d bytes of %d", copied, size)
+	}
+	if grown := private() - before; grown > size/2 {
+		t.Errorf("the precopy made the task take %d bytes more", grown)
 	}
 }
 

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 // These functions look at processes that may be running. What has ended or been
@@ -100,13 +98,19 @@ func resident(pid int, mappings []span) iter.Seq[span] {
 	}
 }
 
-// readMemory returns the pages at the start of s that can be read, in buffer.
-func readMemory(pid int, s span, buffer []byte) []byte {
-	local := unix.Iovec{Base: &buffer[0]}
-	local.SetLen(len(buffer))
-	n, err := unix.ProcessVMReadv(pid, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(s.start), Len: s.length}}, 0)
-	if err != nil {
-		return nil
-	}
+// memory reads a process's memory. process_vm_readv would be quicker, but it pins
+// pages, and so gives the process its own copy of each that it shares since a fork.
+type memory struct{ file *os.File } // nil if the process has ended
+
+func openMemory(pid int) memory {
+	file, _ := os.Open(fmt.Sprintf("/proc/%d/mem", pid))
+	return memory{file}
+}
+
+func (m memory) close() { _ = m.file.Close() }
+
+// read returns the pages at the start of s that can be read, in buffer.
+func (m memory) read(s span, buffer []byte) []byte {
+	n, _ := m.file.ReadAt(buffer[:s.length], int64(s.start))
 	return buffer[:n-n%pageSize]
 }
