@@ -48,6 +48,9 @@ func (a *Agent) adopt() error {
 		if rebooted[r] { // what the task had written may never have reached the disk
 			r.finish(End{Kind: Dead, Why: "its host restarted"})
 		}
+		if r.order.Spec.Mode == scheduler.CRIU {
+			r.dropPrecopy() // of a move that ended with the last agent
+		}
 		r.follow()
 		if _, ended := r.End(); !ended && r.order.Spec.Mode == scheduler.Live {
 			if err := r.listen(); err != nil {

@@ -143,6 +143,23 @@ func TestMemoryOfACRIUTaskIsSentBeforeItsPause(t *testing.T) {
 	finishCounting(t, r)
 }
 
+func TestPrecopyOfADeadAgentIsRemoved(t *testing.T) {
+	if err := criuWorks(); err != nil {
+		t.Skip(err)
+	}
+	a := newAgent(t)
+	a.criu = criuWorks
+	r := startCounting(t, a, counter(t, scheduler.CRIU))
+	if r.precopyTree(bounded(t)); r.precopy == nil {
+		t.Fatal("the task got no precopy")
+	}
+	_, r = restart(t, a)
+	if left, _ := os.ReadDir(r.imageDir()); len(left) > 0 {
+		t.Errorf("the next agent kept %v", left)
+	}
+	finishCounting(t, r)
+}
+
 func TestMoveThatIsCalledOffCostsNoState(t *testing.T) {
 	eachMode(t, func(t *testing.T, mode scheduler.Mode, newAgent func() *Agent) {
 		r, b := startCounting(t, newAgent(), counter(t, mode)), newAgent()
