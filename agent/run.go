@@ -99,6 +99,7 @@ func (r *Run) imageDir() string { return filepath.Join(r.luggage(), "images") }
 func (r *Run) ownsDir() bool { return r.order.Spec.Cwd == "" }
 
 // LogPath returns the file to which this run's standard output and error are appended.
+// It does not exist until the task has printed something.
 func (r *Run) LogPath() string { return r.traces().LogPath() }
 
 func (r *Run) current() *guard.Process {
