@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -204,6 +205,22 @@ func TestCloseResolvesEveryAppend(t *testing.T) {
 	}
 	s, _ = openAlone(t, s.dir)
 	s.holds(t, numbers(0, max(acknowledged, len(s.all()))))
+}
+
+// raft picks at random which entries it still takes while it shuts down, so a
+// stopping journal must offer none.
+func TestAStoppingJournalOffersRaftNoMoreEntries(t *testing.T) {
+	s, term := openAlone(t, t.TempDir())
+	life, stop := context.WithCancel(t.Context())
+	stop()
+	late := &Term{journal: &Journal{raft: s.raft, life: life}, number: term.number}
+	late.Append([]byte("late"))
+	before := s.raft.LastIndex()
+	late.flush()
+	check(t, s.raft.Barrier(0).Error())
+	if logged := s.raft.LastIndex() - before; logged != 1 {
+		t.Errorf("%d entries were logged, want the barrier alone", logged)
+	}
 }
 
 func TestAnEntryOfAnEarlierTermIsNeverApplied(t *testing.T) {

@@ -95,6 +95,10 @@ func (t *Term) flush() {
 	t.unsent = nil
 	t.mu.Unlock()
 	for _, log := range unsent {
+		// While it shuts down, raft may refuse one entry and still take the next.
+		if t.journal.life.Err() != nil {
+			return
+		}
 		t.journal.raft.ApplyLog(log, 0)
 	}
 }
