@@ -92,19 +92,19 @@ type unfit struct{ error }
 
 func (unfit) Is(target error) bool { return target == agent.ErrUnfit }
 
-func (h *host) receive(ctx context.Context, order scheduler.Order) (*agent.Run, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+func (h *host) receive(ctx context.Context, order scheduler.Order) (run *agent.Run, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer func() { cancel(err) }()
 	conns, p := make(chan net.Conn), pass{forMove, order.Ticket}
 	h.gate.open(p, func(conn net.Conn) {
 		select {
 		case conns <- conn:
 		case <-ctx.Done():
-			_ = conn.Close()
+			agent.Refuse(conn, context.Cause(ctx))
 		}
 	})
 	defer h.gate.shut(p)
-	run, err := h.agent.Receive(ctx, order, conns, h.onPhase(order, destinationPhases))
+	run, err = h.agent.Receive(ctx, order, conns, h.onPhase(order, destinationPhases))
 	if err == nil {
 		h.pass(scheduler.AtCommit, order)
 	}

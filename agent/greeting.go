@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"sync/atomic"
+	"time"
 
 	"github.com/drover-sched/drover/checkpoint/transfer"
 )
@@ -16,6 +17,19 @@ const greetingVersion = 1
 // A greeting is what the destination says first on each connection of a move: its
 // version, and a digest that names its clock.
 type greeting [1 + sha256.Size]byte
+
+// In place of a greeting it may say refusal, and then why until it hangs up.
+const (
+	refusal        = 0
+	longestRefusal = 1 << 10
+)
+
+// Refuse tells the source of a move why [Agent.Receive] has not taken its connection, and closes that.
+func Refuse(conn net.Conn, why error) {
+	_ = conn.SetDeadline(time.Now().Add(transfer.DefaultTimeout))
+	_, _ = conn.Write(append([]byte{refusal}, why.Error()...))
+	_ = conn.Close()
+}
 
 func ownGreeting() greeting {
 	clock := sha256.Sum256([]byte(kernelBootID()))
@@ -60,10 +74,16 @@ func (p *peerClock) dialer(dial Dialer) Dialer {
 		defer cancel()
 		keep := context.AfterFunc(ctx, func() { _ = conn.Close() })
 		var hello greeting
-		_, err = io.ReadFull(conn, hello[:])
+		got, err := io.ReadFull(conn, hello[:])
+		refused := got > 0 && hello[0] == refusal
+		if refused {
+			rest, _ := io.ReadAll(io.LimitReader(conn, longestRefusal))
+			err = fmt.Errorf("it refused: %s%s", hello[1:got], rest)
+		}
 		switch {
 		case !keep():
 			err = fmt.Errorf("no greeting: %w", context.Cause(ctx))
+		case refused:
 		case err != nil:
 			err = fmt.Errorf("no greeting: %w", err)
 		case hello[0] != greetingVersion:
