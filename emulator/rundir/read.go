@@ -43,6 +43,9 @@ func Read(dir string) (*Run, error) {
 	if m.History, err = readHistory(file); err != nil {
 		return nil, damaged(path, err)
 	}
+	if len(m.History) == 0 { // a run defines its pools before all else
+		return nil, damaged(path, errors.New("it is empty"))
+	}
 	m.Account = account.Of(m.History, account.Options(m.options))
 	return &m.Run, nil
 }

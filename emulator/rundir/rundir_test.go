@@ -117,6 +117,7 @@ func TestEditedAndDamagedFiles(t *testing.T) {
 		{rundir.ManifestFile, swap(`"speedup": 1`, `"speedup": 0`), "speed-up"},
 		{rundir.HistoryFile, swap("\n", "\n{\"at_ns\n"), "history.jsonl: line 2"},
 		{rundir.HistoryFile, swap("pool-defined", "pool-drained"), `line 1: unknown kind of change "pool-drained"`},
+		{rundir.HistoryFile, func(string) string { return "" }, "history.jsonl: it is empty"},
 	} {
 		dir, _, _ := written(t, 1, 2)
 		must(t, os.WriteFile(filepath.Join(dir, c.file), []byte(c.edit(string(contentOf(t, dir, c.file)))), 0o644))
