@@ -84,30 +84,7 @@ func (l *ledger) neededRecords() func(i int, record scheduler.Record) bool {
 		if record.Task() != 0 {
 			return retained(record)
 		}
-		end, released := releasedAt[nodeOf(record.Change)]
+		end, released := releasedAt[record.Node()]
 		return !released || i > end
 	}
-}
-
-// nodeOf returns the node that a change is about, or "" if it is about something else.
-func nodeOf(change scheduler.Change) scheduler.NodeID {
-	switch c := change.(type) {
-	case *scheduler.NodeJoined:
-		return c.Node
-	case *scheduler.NodeLost:
-		return c.Node
-	case *scheduler.NodeSuspected:
-		return c.Node
-	case *scheduler.NodeClosed:
-		return c.Node
-	case *scheduler.NodeOpened:
-		return c.Node
-	case *scheduler.VMRequested:
-		return c.Node
-	case *scheduler.VMDismissed:
-		return c.Node
-	case *scheduler.VMReleased:
-		return c.Node
-	}
-	return ""
 }

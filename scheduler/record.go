@@ -84,6 +84,29 @@ func (r Record) Task() TaskID {
 
 func (r RunID) run() RunID { return r }
 
+// Node returns the node whose life the record is about, or "" if it is about something else.
+func (r Record) Node() NodeID {
+	switch c := r.Change.(type) {
+	case *NodeJoined:
+		return c.Node
+	case *NodeLost:
+		return c.Node
+	case *NodeSuspected:
+		return c.Node
+	case *NodeClosed:
+		return c.Node
+	case *NodeOpened:
+		return c.Node
+	case *VMRequested:
+		return c.Node
+	case *VMDismissed:
+		return c.Node
+	case *VMReleased:
+		return c.Node
+	}
+	return ""
+}
+
 type recordJSON[C any] struct {
 	At     Time   `json:"at_ns"`
 	Kind   string `json:"kind"`

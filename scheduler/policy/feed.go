@@ -22,23 +22,13 @@ func (f *feed) note(record scheduler.Record) {
 	if !f.begun {
 		return // and a policy that another has replaced never begins
 	}
-	switch c := record.Change.(type) {
-	case *scheduler.NodeJoined:
-		f.nodes = append(f.nodes, c.Node)
-	case *scheduler.NodeLost:
-		f.nodes = append(f.nodes, c.Node)
-	case *scheduler.NodeSuspected:
-		f.nodes = append(f.nodes, c.Node)
-	case *scheduler.NodeClosed:
-		f.nodes = append(f.nodes, c.Node)
-	case *scheduler.NodeOpened:
-		f.nodes = append(f.nodes, c.Node)
-	case *scheduler.VMDismissed:
-		f.nodes = append(f.nodes, c.Node)
-	case *scheduler.Forgotten, *scheduler.CheckpointStored:
+	switch record.Change.(type) {
+	case *scheduler.Forgotten, *scheduler.CheckpointStored, *scheduler.VMRequested, *scheduler.VMReleased:
 	default:
 		if id := record.Task(); id != 0 {
 			f.tasks = append(f.tasks, id)
+		} else if id := record.Node(); id != "" {
+			f.nodes = append(f.nodes, id)
 		}
 	}
 }
