@@ -44,8 +44,12 @@ func (h *homes) remove(home string) error {
 	// Without its record, a half-deleted run is never adopted.
 	_ = os.Remove(filepath.Join(home, recordName))
 	spare := filepath.Join(h.dir, rand.Text())
-	if empty(home) != nil || os.Rename(home, spare) != nil {
+	// It is renamed first, so that nothing written late to the old path stays for the next run.
+	if os.Rename(home, spare) != nil {
 		return files.RemoveAll(home)
+	}
+	if os.Chmod(spare, 0o700) != nil || empty(spare) != nil {
+		return files.RemoveAll(spare)
 	}
 	select {
 	case h.spare <- spare:
