@@ -43,7 +43,7 @@ func NewPrecopy(ctx context.Context, shim int, images string) (*Precopy, error) 
 			return err
 		})
 	}
-	if err != nil || !mostlyCurrent(probes) {
+	if err != nil || !worthSending(probes) {
 		return nil, errors.Join(err, os.RemoveAll(images))
 	}
 	p.buildIndex()
@@ -100,6 +100,14 @@ func (p *Precopy) writeProcess(ctx context.Context, out io.Writer, pid int, mapp
 
 // probeEvery is odd, so that the probes do not fall in step with an array's rows.
 const probeEvery = 61
+
+// fewProbes stand for about 4 MiB, which costs next to nothing to send twice.
+const fewProbes = 16
+
+// worthSending judges only by enough probes, since a few would decide by chance.
+func worthSending(probes []probe) bool {
+	return len(probes) > 0 && (len(probes) < fewProbes || mostlyCurrent(probes))
+}
 
 // mostlyCurrent is false for a task that has rewritten half of its memory already.
 // It would be sent twice, for a pause that is hardly shorter.

@@ -119,6 +119,9 @@ func TestMemoryThatIsRewrittenIsNotWorthAPrecopy(t *testing.T) {
 		}
 		memory[changed*pageSize] = 1
 	}
+	if few, many := worthSending(probes), worthSending(slices.Repeat(probes, fewProbes)); !few || many {
+		t.Errorf("with all pages changed, worthSending = %v for a small task and %v for a large one", few, many)
+	}
 }
 
 func TestPrecopyLeavesTheMemoryOfAForkShared(t *testing.T) {
